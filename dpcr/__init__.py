@@ -1,0 +1,1 @@
+"""De-floored principal component regression."""

@@ -1,0 +1,1 @@
+"""The estimators: each is a vector of weights on one sample spectrum."""
