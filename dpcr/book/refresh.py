@@ -1,0 +1,41 @@
+"""Store chapters' text outputs beside their sources: ``python -m dpcr.book.refresh [CHAPTER]...``.
+
+nbval compares later runs with these notebooks, so they hold nothing that varies between runs.
+"""
+
+import sys
+
+import nbformat
+
+from dpcr.book.chapters import Chapter, all_chapters, find_chapter
+from dpcr.book.execute import execute
+from dpcr.errors import InputError
+
+
+def refresh(chapter: Chapter) -> None:
+    """Execute a chapter at its defaults and write its ``.ipynb``."""
+    stored = chapter.notebook()
+    for cell, executed in zip(stored.cells, execute(chapter, {}).cells, strict=True):
+        if cell.cell_type != "code":
+            continue
+        cell.execution_count, cell.outputs = executed.execution_count, executed.outputs
+        for output in cell.outputs:
+            if output.get("name") == "stderr":
+                raise InputError(
+                    f"{chapter.name} warns in cell {cell.execution_count}, so it is not stored: "
+                    + " ".join(output.text.split())
+                )
+            for kind in [kind for kind in output.get("data", {}) if kind.startswith("image/")]:
+                del output.data[kind]
+                output.metadata.pop(kind, None)
+    text = nbformat.writes(stored) + "\n"
+    chapter.source.with_suffix(".ipynb").write_text(text, encoding="utf-8", newline="\n")
+
+
+if __name__ == "__main__":
+    try:
+        for chapter in [find_chapter(name) for name in sys.argv[1:] or all_chapters()]:
+            refresh(chapter)
+            print(f"refreshed {chapter.name}")
+    except InputError as error:
+        sys.exit(str(error))
