@@ -1,0 +1,75 @@
+"""The floor, the margin and the weights: all that separates one estimator from another.
+
+Eigenvalues are those of ``X X' / n``, in descending order along the last axis.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+MARGIN = 0.1
+MULTIPLIERS = (0, 0.5, 0.75, 1, 1.25)
+
+
+def mean_floors(
+    eigenvalues: NDArray, remainder: ArrayLike = 0.0, count: int | None = None
+) -> NDArray:
+    """The mean of the discarded eigenvalues, equation (38), at every rank.
+
+    Parameters
+    ----------
+    eigenvalues : (..., k) array
+        The leading eigenvalues, or all of them.
+    remainder : float or (...,) array
+        The sum of those left out.
+    count : int, default k
+        How many there are in all.
+
+    Returns
+    -------
+    (..., k + 1) array
+        The floor at ranks 0 to k. It is 0 where nothing is discarded.
+    """
+    k = eigenvalues.shape[-1]
+    discarded = np.zeros((*eigenvalues.shape[:-1], k + 1))
+    # Summing from the small end keeps a floor accurate when the head dwarfs it.
+    discarded[..., :k] = np.cumsum(eigenvalues[..., ::-1], axis=-1)[..., ::-1]
+    discarded += np.asarray(remainder)[..., None]
+    left = (k if count is None else count) - np.arange(k + 1)
+    return np.where(left > 0, discarded / np.maximum(left, 1), 0.0)
+
+
+def median_floor(eigenvalues: NDArray, rank: int) -> float:
+    """The median of the discarded eigenvalues (Corollary 4.7), given the whole spectrum."""
+    return float(np.median(eigenvalues[rank:])) if rank < len(eigenvalues) else 0.0
+
+
+def harmonic_floors(eigenvalues: NDArray, rank: int) -> NDArray:
+    """One floor for each retained component, shape (rank,), given the whole spectrum.
+
+    Subtracting it leaves the harmonic mean of the gaps to the discarded eigenvalues, which
+    estimates the best denominator (62). The mean floor leaves their arithmetic mean.
+    """
+    if rank >= len(eigenvalues):
+        return np.zeros(rank)
+    retained = eigenvalues[:rank]
+    with np.errstate(divide="ignore"):  # a gap of zero rightly gives a denominator of zero
+        return retained - 1 / np.mean(1 / (retained[:, None] - eigenvalues[rank:]), axis=1)
+
+
+def admissible(eigenvalue: ArrayLike, floor: ArrayLike, margin: float = MARGIN) -> NDArray:
+    """Whether the corrected eigenvalue keeps a share `margin` of itself: the screen in (16)."""
+    gap = np.subtract(eigenvalue, floor)
+    return (gap > 0) & (gap >= np.multiply(margin, eigenvalue))
+
+
+def weights(
+    eigenvalues: NDArray, rank: ArrayLike, floor: ArrayLike = 0.0, penalty: ArrayLike = np.inf
+) -> NDArray:
+    """The inverse weights: ``1 / (mu - floor)`` up to `rank`, ``1 / (mu + penalty)`` beyond.
+
+    The defaults give PCR (14), a floor gives dPCR (15), and rank 0 with a penalty gives ridge.
+    The other arguments broadcast against `eigenvalues`, so columns of shape (c, 1) give c
+    candidates at once. The margin is not checked here: see `admissible`.
+    """
+    retained = np.arange(eigenvalues.shape[-1]) < np.asarray(rank)
+    return 1 / (eigenvalues + np.where(retained, np.negative(floor), penalty))

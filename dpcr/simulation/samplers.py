@@ -1,0 +1,133 @@
+"""Draws from a Gaussian population. All are exact in law; they differ only in cost."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+from scipy.linalg import eigh_tridiagonal
+
+from dpcr.errors import InputError
+from dpcr.theory import Population, Realisation
+
+
+@dataclass(frozen=True)
+class Design:
+    """An (n, p) design in population coordinates (9), with its h head columns first."""
+
+    X: NDArray
+    variances: NDArray
+    beta: NDArray
+    noise: float
+
+    def realise(self) -> Realisation:
+        """Its whole spectrum, ready to give any estimator's exact risk."""
+        return Realisation.of(self.X, self.variances, self.beta, self.noise)
+
+    def response(self, rng: Generator) -> NDArray:
+        """A noisy response (10), shape (n,)."""
+        return self.X @ self.beta + self.noise * rng.standard_normal(len(self.X))
+
+    def fresh(self, size: int, rng: Generator) -> "Design":
+        """Independent rows in the same coordinates, to validate a fit to this design."""
+        X = rng.standard_normal((size, len(self.variances))) * np.sqrt(self.variances)
+        return Design(X, self.variances, self.beta, self.noise)
+
+    def loss(self, coefficients: NDArray) -> NDArray:
+        """The population risk (12) of (..., p) coefficients."""
+        return (coefficients - self.beta) ** 2 @ self.variances
+
+
+def draw_dense(population: Population, rng: Generator) -> Design:
+    """Every one of the h + m columns, as the model defines them."""
+    standard = rng.standard_normal((population.n, population.h + population.m))
+    levels = np.repeat(population.levels, population.counts)
+    shares = np.full(population.m, 1 / population.m)
+    return _design(population, standard, levels, shares)
+
+
+def draw(population: Population, rng: Generator) -> Design:
+    """A design with each long run of equal tail eigenvalues rotated into n + 1 columns.
+
+    Rotating such a run changes neither Gram matrix in (26) nor any risk. One column takes the
+    run's signal; the rest become the triangular Bartlett factor of their Wishart matrix, and
+    columns of zeros that can be left out. The cost is free of the run's length.
+    """
+    n, levels, counts = population.n, population.levels, population.counts
+    long = counts > n + 1
+    if not long.any():
+        return draw_dense(population, rng)
+    short_levels = np.repeat(levels[~long], counts[~long])
+    standard = [rng.standard_normal((n, population.h + len(short_levels) + long.sum()))]
+    standard += [_bartlett(n, count - 1, rng) for count in counts[long]]
+    stands_for = np.concatenate(
+        [np.ones(len(short_levels)), counts[long], np.zeros(n * long.sum())]
+    )
+    levels = np.concatenate([short_levels, levels[long], np.repeat(levels[long], n)])
+    return _design(population, np.hstack(standard), levels, stands_for / population.m)
+
+
+def draw_spike(population: Population, rng: Generator, *, top_only: bool = False) -> Realisation:
+    """One spike over a flat tail, from the tridiagonal model of Bloemendal and Virag.
+
+    Bidiagonalising X from the spike's coordinate leaves independent chi entries, and keeps the
+    eigenvalues and their overlaps with the spike. With `top_only`, only the top pair and the
+    trace are found, at a cost linear in n. Otherwise time and memory grow as n squared.
+    """
+    n, m = population.n, population.m
+    if population.h != 1 or len(population.levels) != 1 or population.tail_energy or m < n:
+        raise InputError("draw_spike needs one spike and a flat tail of m >= n with no signal")
+    spike, tau, energy = population.head[0], population.levels[0], population.head_energy
+    on = tau * rng.chisquare(n - np.arange(n)) / n  # squares of the bidiagonal matrix's entries
+    above = tau * rng.chisquare(m - np.arange(n)) / n
+    on[0] *= spike / tau
+    # In sample space the matrix is n x n, with no zero eigenvalue to discard.
+    diagonal, beside = on + above, np.sqrt(above[:-1] * on[1:])
+    if top_only:
+        eigenvalues, vectors = _top_pair(diagonal, beside)
+    else:
+        eigenvalues, vectors = eigh_tridiagonal(diagonal, beside)
+    eigenvalues = eigenvalues[::-1]
+    overlaps = np.abs(vectors[0, ::-1]) * np.sqrt(on[0] / eigenvalues)
+    signal = np.sqrt(energy / spike) * overlaps
+    metric = tau * np.eye(len(overlaps)) + (spike - tau) * np.outer(overlaps, overlaps)
+    remainder = diagonal.sum() - eigenvalues[0] if top_only else 0.0
+    return Realisation(
+        n, eigenvalues, remainder, signal, spike * signal, metric, energy, population.noise
+    )
+
+
+def _design(population: Population, standard: NDArray, levels: NDArray, shares: NDArray) -> Design:
+    """Scale standard columns in place, giving each tail column its share of the tail's energy."""
+    variances = np.concatenate([population.head, levels])
+    energies = np.concatenate([population.energies, population.tail_energy * shares])
+    standard *= np.sqrt(variances)
+    return Design(standard, variances, np.sqrt(energies / variances), population.noise)
+
+
+def _bartlett(n: int, degrees: int, rng: Generator) -> NDArray:
+    """A triangular L such that L L' has the law of Z Z', for standard Z of shape (n, degrees)."""
+    factor = np.diag(np.sqrt(rng.chisquare(degrees - np.arange(n))))
+    factor[np.tri(n, k=-1, dtype=bool)] = rng.standard_normal(n * (n - 1) // 2)
+    return factor
+
+
+def _top_pair(diagonal: NDArray, beside: NDArray) -> tuple[NDArray, NDArray]:
+    """The top eigenpair of a tridiagonal matrix, from a leading block where that provably serves.
+
+    A separated eigenvector decays fast. A block is enough once its last entry is below rounding
+    error and Gershgorin's discs leave no room for a larger eigenvalue further down.
+    """
+    n, size = len(diagonal), 256
+    while True:
+        size = min(size, n)
+        top = (size - 1, size - 1)
+        value, vector = eigh_tridiagonal(
+            diagonal[:size], beside[: size - 1], select="i", select_range=top, check_finite=False
+        )
+        if size == n or (
+            abs(vector[-1, 0]) < 1e-15
+            and value[0] > diagonal[size:].max() + 2 * beside[size - 1 :].max()
+        ):
+            return value, vector
+        size *= 8

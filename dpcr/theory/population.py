@@ -1,0 +1,154 @@
+"""The Gaussian head-and-tail model of Assumptions 4.1 and 4.2, and its scales."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from dpcr.errors import InputError
+
+
+@dataclass(frozen=True)
+class Population:
+    """A population spectrum, a signal and a sample size. Build one with `of` or `flat`.
+
+    Attributes
+    ----------
+    n : int
+        The number of rows.
+    head, energies : (h,) arrays
+        The head eigenvalues, descending, and the prediction energy ``lambda_j beta_j^2`` of each.
+    levels, counts : (l,) arrays
+        The tail eigenvalues and how often each occurs, so that a flat tail takes no memory.
+    tail_energy : float
+        E_T of (29), spread evenly over the tail's coordinates.
+    noise : float
+        The standard deviation of the response noise.
+    """
+
+    n: int
+    head: NDArray
+    energies: NDArray
+    levels: NDArray
+    counts: NDArray
+    tail_energy: float
+    noise: float
+
+    @classmethod
+    def of(
+        cls,
+        n: int,
+        head: ArrayLike,
+        tail: ArrayLike,
+        *,
+        counts: ArrayLike = 1,
+        floor: float | None = None,
+        energies: ArrayLike | None = None,
+        tail_energy: float = 0.0,
+        noise: float = 0.0,
+    ) -> Self:
+        """A population with any tail, rescaled so that ``a = floor`` if a floor is given.
+
+        By default the head's coordinates share an energy of 1 equally.
+        """
+        head, levels = np.array(head, float, ndmin=1), np.array(tail, float, ndmin=1)
+        counts = np.broadcast_to(np.asarray(counts, np.int64), levels.shape)
+        if floor is not None:
+            levels *= n * floor / (levels @ counts)
+        if min(head.min(), levels.min()) <= 0 or np.any(np.diff(head) > 0):
+            raise InputError("eigenvalues must be positive, with the head in descending order")
+        shares = np.asarray(1 / len(head) if energies is None else energies, float)
+        return cls(n, head, np.broadcast_to(shares, head.shape), levels, counts, tail_energy, noise)
+
+    @classmethod
+    def flat(
+        cls,
+        n: int,
+        head: ArrayLike,
+        m: int,
+        *,
+        floor: float = 1.0,
+        energies: ArrayLike | None = None,
+        tail_energy: float = 0.0,
+        noise: float = 0.0,
+    ) -> Self:
+        """A population whose m tail eigenvalues all equal ``n * floor / m`` (Corollary 4.11)."""
+        level = n * floor / m
+        return cls.of(
+            n, head, level, counts=m, energies=energies, tail_energy=tail_energy, noise=noise
+        )
+
+    @property
+    def h(self) -> int:
+        """The size of the head."""
+        return len(self.head)
+
+    @property
+    def m(self) -> int:
+        """The size of the tail."""
+        return int(self.counts.sum())
+
+    def tail_mass(self, power: int) -> float:
+        """T_1, T_2 or T_4 of (24)."""
+        return float(self.levels**power @ self.counts)
+
+    @property
+    def floor(self) -> float:
+        """a of (25): the centre of the tail's Gram matrix."""
+        return self.tail_mass(1) / self.n
+
+    @property
+    def readout(self) -> float:
+        """b_T of (25): the centre of the matrix that prices tail loadings in the risk."""
+        return self.tail_mass(2) / self.n
+
+    @property
+    def d1(self) -> float:
+        """The tail's effective dimension (25)."""
+        return self._dimension(1)
+
+    @property
+    def d2(self) -> float:
+        """The squared tail's effective dimension (25)."""
+        return self._dimension(2)
+
+    def q1(self, t: float) -> float:
+        """The scale (27) of the floor's relative width, at confidence level t."""
+        return self._width(1, t)
+
+    def q2(self, t: float) -> float:
+        """The same scale for the squared tail (28)."""
+        return self._width(2, t)
+
+    @property
+    def kappa(self) -> float:
+        """The head-to-floor ratio (29)."""
+        return float(self.head[-1]) / self.floor
+
+    @property
+    def leakage(self) -> float:
+        """The normalised price (6) of removing the floor."""
+        return self.readout / float(self.head[-1]) ** 2
+
+    @property
+    def head_energy(self) -> float:
+        """E_H of (29)."""
+        return float(self.energies.sum())
+
+    @property
+    def head_variance(self) -> float:
+        """V_H of (29)."""
+        return self.noise**2 * self.h / self.n
+
+    def head_radius(self, t: float) -> float:
+        """r_H of (30)."""
+        ratio = (self.h + t) / self.n
+        return ratio**0.5 + ratio
+
+    def _dimension(self, power: int) -> float:
+        return self.tail_mass(power) ** 2 / self.tail_mass(2 * power)
+
+    def _width(self, power: int, t: float) -> float:
+        largest_share = float(self.levels.max()) ** power / self.tail_mass(power)
+        return ((self.n + t) / self._dimension(power)) ** 0.5 + (self.n + t) * largest_share
