@@ -1,0 +1,195 @@
+"""The book's checks. Each compares two routes to a result, and raises when they differ.
+
+Every check takes:
+
+statement
+    Its row in the ledger, such as ``"Theorem 4.4"`` or ``"(21)"``.
+claim
+    One Markdown sentence that says what is compared with what.
+wrong
+    Plausible wrong variants by name, each a pair to stand in for the two things compared. The
+    page says whether the same rule rejects them.
+assuming
+    The result's hypotheses by name, and whether each holds. If one fails, the page names it and
+    the check is skipped.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from IPython.display import display
+from numpy.typing import ArrayLike
+from scipy.special import bdtrc, stdtrit
+
+from dpcr.simulation import mean_and_error
+
+FALSE_ALARM = 1e-5  # the chance that a statistical check fails on a true claim with normal errors
+ROUNDING = 1e-9
+
+Variants = Mapping[str, tuple[Any, Any]]
+Hypotheses = Mapping[str, Any] | None
+
+
+class CheckError(AssertionError):
+    """Two routes to the same result disagree."""
+
+
+def symbolic(
+    statement: str,
+    claim: str,
+    left: Any,
+    right: Any,
+    *,
+    wrong: Variants,
+    assuming: Hypotheses = None,
+) -> None:
+    """Check that two SymPy expressions, or two equally long lists of them, are identical."""
+    import sympy  # slow to load, and most chapters do without
+
+    def judge(left: Any, right: Any) -> tuple[bool, str]:
+        pairs = zip(left, right, strict=True) if isinstance(left, list) else [(left, right)]
+        same = all(sympy.simplify(sympy.Matrix([a - b])).is_zero_matrix for a, b in pairs)
+        return same, "the difference simplifies to zero" if same else "a remainder is left"
+
+    _report("symbolic", statement, claim, judge, (left, right), wrong, assuming)
+
+
+def exact(
+    statement: str,
+    claim: str,
+    value: ArrayLike,
+    reference: ArrayLike,
+    *,
+    tolerance: float = ROUNDING,
+    wrong: Variants,
+    assuming: Hypotheses = None,
+) -> None:
+    """Check that two arrays agree, relative to the largest entry of the reference."""
+
+    def judge(value: ArrayLike, reference: ArrayLike) -> tuple[bool, str]:
+        scale = np.max(np.abs(reference)) or 1.0
+        gap = np.max(np.abs(np.subtract(value, reference, dtype=float))) / scale
+        if gap <= tolerance:
+            return True, f"the relative difference is below {tolerance:.2g}"
+        return False, f"the relative difference is {gap:.2g}"
+
+    _report("exact", statement, claim, judge, (value, reference), wrong, assuming)
+
+
+def at_most(
+    statement: str,
+    claim: str,
+    value: ArrayLike,
+    bound: ArrayLike,
+    *,
+    chance: float | None = None,
+    wrong: Variants,
+    assuming: Hypotheses = None,
+) -> None:
+    """Check ``value <= bound`` entry by entry, up to rounding error.
+
+    Without `chance` the inequality is one that always holds, and the check is exact. With it,
+    entries are independent draws that may each break the bound with that probability; the check
+    is statistical, and allows the matching binomial number of exceptions.
+    """
+
+    def judge(value: ArrayLike, bound: ArrayLike) -> tuple[bool, str]:
+        values, bounds = np.broadcast_arrays(np.asarray(value, float), np.asarray(bound, float))
+        broken = int(np.sum(~(values <= bounds + ROUNDING * np.abs(bounds))))
+        allowed = _binomial_limit(values.size, chance) if chance else 0
+        found = f"it fails in {broken:,} of {values.size:,} cases"
+        if not broken:
+            found = f"it holds in all {values.size:,} cases" if values.size > 1 else "it holds"
+        if allowed:
+            found += f" ({allowed:,} failures are allowed)"
+        if np.all(bounds > 0) and (ratio := np.max(values / bounds)) > ROUNDING:
+            found += f", and the largest ratio to the bound is {ratio:.3g}"
+        return values.size > 0 and broken <= allowed and not np.isnan(values + bounds).any(), found
+
+    kind = "exact" if chance is None else "statistical"
+    _report(kind, statement, claim, judge, (value, bound), wrong, assuming)
+
+
+def statistical(
+    statement: str,
+    claim: str,
+    samples: ArrayLike,
+    expected: ArrayLike,
+    *,
+    bias: ArrayLike = 0.0,
+    expected_error: ArrayLike = 0.0,
+    side: str = "both",
+    wrong: Variants,
+    assuming: Hypotheses = None,
+) -> None:
+    """Check that independent samples, shape (replications, ...), have the expected means.
+
+    A mean may miss by `bias`, a known finite-sample allowance, plus the number of standard errors
+    that Student's t gives for `FALSE_ALARM` shared among the means. `expected_error` is the
+    expected value's own standard error. With `side` "below" or "above", the means need only lie
+    on that side of it.
+    """
+
+    def judge(samples: ArrayLike, expected: ArrayLike) -> tuple[bool, str]:
+        mean, error = mean_and_error(samples)
+        miss = mean - np.asarray(expected, float)
+        miss = {"both": np.abs(miss), "below": miss, "above": -miss}[side]
+        excess = np.maximum(miss - np.asarray(bias) - ROUNDING * np.abs(mean), 0)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            distance = np.max(np.where(excess == 0, 0, excess / np.hypot(error, expected_error)))
+        limit = -stdtrit(len(np.asarray(samples)) - 1, FALSE_ALARM / (2 * miss.size))
+        beyond = " beyond the allowance for bias" if np.any(bias) else ""
+        gap = "largest gap" if side == "both" else "largest gap on the wrong side"
+        shown = f"{distance:.1f}" if distance < 1000 else "over 1,000"
+        return (
+            distance <= limit,
+            f"the {gap} is {shown} standard errors{beyond} (limit {limit:.1f})",
+        )
+
+    _report("statistical", statement, claim, judge, (samples, expected), wrong, assuming)
+
+
+def _binomial_limit(draws: int, chance: float) -> int:
+    """The most exceptions that `draws` draws produce with probability above `FALSE_ALARM`."""
+    return int(np.argmax(bdtrc(np.arange(draws + 1), draws, min(chance, 1)) <= FALSE_ALARM))
+
+
+def _report(
+    kind: str,
+    statement: str,
+    claim: str,
+    judge: Callable[[Any, Any], tuple[bool, str]],
+    pair: tuple[Any, Any],
+    wrong: Variants,
+    assuming: Hypotheses,
+) -> None:
+    """Judge the pair and its wrong variants. The metadata ties the check to the ledger."""
+    unmet = [name for name, holds in (assuming or {}).items() if not np.all(holds)]
+    accepted = []
+    if unmet:
+        lines = [
+            f"**Not checked · {statement}.** {claim}",
+            f"These parameters do not meet its hypotheses: {'; '.join(unmet)}.",
+        ]
+    else:
+        passed, finding = judge(*pair)
+        if not passed:
+            raise CheckError(f"{statement}: {claim} But {finding}.")
+        lines = [f"**✓ {statement} · {kind} check.** {claim} {finding[0].upper()}{finding[1:]}."]
+        for name, variant in wrong.items():
+            passed, finding = judge(*variant)
+            if passed:
+                accepted.append(name)
+                lines.append(f"**? Not told apart at these parameters:** {name}.")
+            else:
+                lines.append(f"**✗ Rejected:** {name}. {finding[0].upper()}{finding[1:]}.")
+    record = {
+        "statement": statement,
+        "kind": kind,
+        "skipped": bool(unmet),
+        "variants": len(wrong),
+        "accepted": accepted,
+    }
+    markdown = "\n>\n".join(f"> {line}" for line in lines)
+    display({"text/markdown": markdown}, raw=True, metadata={"check": record})
