@@ -74,7 +74,7 @@ def _kernel_manager(output: Path | None) -> type[AsyncKernelManager]:
         environment["DPCR_OUTPUT"] = str(output.resolve())
 
     class OwnKernel(AsyncKernelManager):
-        async def start_kernel(self, **options: Any) -> None:
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             # With nowhere to find a kernelspec, Jupyter starts ipykernel under sys.executable.
             self.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])
             self.transport_encryption = "auto"

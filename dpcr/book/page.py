@@ -89,10 +89,8 @@ def _source(source: str, tags: list[str]) -> str:
 def _output(output: NotebookNode, parser: MarkdownIt) -> str:
     data = output.get("data", {})
     if "image/png" in data:
-        image = output.metadata.get("image/png", {})
-        alt = image.get("alt") or output.metadata.get("alt") or data.get("text/plain", "")
-        width = f' width="{image["width"]}"' if "width" in image else ""
-        return f'<img alt="{escape(alt)}"{width} src="data:image/png;base64,{data["image/png"]}">'
+        alt = output.metadata.get("image/png", {}).get("alt", "")
+        return f'<img alt="{escape(alt)}" src="data:image/png;base64,{data["image/png"]}">'
     if markdown := data.get("text/markdown") or data.get("text/latex"):
         return f'<div class="output">{parser.render(markdown)}</div>'
     text = _TERMINAL_COLOUR.sub("", output.get("text") or data.get("text/plain", ""))

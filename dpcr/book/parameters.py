@@ -3,6 +3,7 @@
 import ast
 import math
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import yaml
@@ -66,17 +67,17 @@ def _kind(examples: list[Any]) -> type | None:
 def _describe(examples: list[Any]) -> str:
     kind = _kind(examples)
     if kind is list:
-        return f"a list, each item {_describe([item for row in examples for item in row])}"
+        return f"a list, each item {_describe(list(chain(*examples)))}"
     return _KINDS[kind] if kind else "a number or text"
 
 
 def _convert(value: Any, examples: list[Any]) -> Any:
     """Turn text, or nested lists of text, into the type of the examples, or raise ValueError."""
     kind = _kind(examples)
-    if not isinstance(value, list if kind is list else str):
+    if kind is list and isinstance(value, list):
+        return [_convert(item, list(chain(*examples))) for item in value]
+    if kind is list or not isinstance(value, str):
         raise ValueError
-    if kind is list:
-        return [_convert(item, [item for row in examples for item in row]) for item in value]
     if kind is str:
         return value
     if kind is bool:

@@ -32,6 +32,7 @@ if size < 1:
 # ## The sum
 
 # %%
+import io
 import os
 import sys
 import time
@@ -39,6 +40,7 @@ import warnings
 from pathlib import Path
 
 from IPython.display import display
+from PIL import Image
 from tqdm import tqdm
 
 for _ in tqdm(range(size), desc="replications"):
@@ -49,8 +51,10 @@ display({"text/markdown": table}, metadata={"check": {"passed": True}}, raw=True
 print(label)
 
 # %% tags=["hide-input"]
-PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg=="
-display({"image/png": PIXEL, "text/plain": "a dot"}, metadata={"image/png": {"alt": "A dot"}}, raw=True)
+png = io.BytesIO()
+Image.new("L", (900, 60)).save(png, "png")
+bundle = {"image/png": png.getvalue(), "text/plain": "Figure: A black bar."}
+display(bundle, metadata={"image/png": {"alt": "A black bar."}}, raw=True)
 if output := os.environ.get("DPCR_OUTPUT"):
     Path(output, "figures").mkdir()
     Path(output, "figures", f"{figure}.png").write_text(str(size))

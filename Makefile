@@ -1,0 +1,59 @@
+PYTHON ?= python3
+# Test processes at once. Each has one BLAS thread, so that they do not compete.
+JOBS ?= 2
+
+BIN := .venv/bin
+READY := .venv/.ready
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n $(JOBS)
+
+# Use this environment's kernel, even if the user has another called python3.
+export JUPYTER_PREFER_ENV_PATH := 1
+
+.PHONY: book test test-browser test-install test-slow lint refresh benchmark requirements clean
+
+# Execute every chapter and build _build/html. Any warning fails the build.
+book: $(READY)
+	$(BIN)/jupyter-book build . --all -W -n --keep-going
+
+test: $(READY)
+	$(PYTEST) tests
+	$(PYTEST) --nbval --nbval-current-env --dist loadscope notebooks/*.ipynb
+
+# Needs Chromium on the PATH, or its path in CHROMIUM.
+test-browser: book
+	$(PYTEST) -m browser
+
+test-install: $(READY)
+	$(PYTEST) -m install
+
+test-slow: $(READY)
+	$(PYTEST) -m slow
+
+lint: $(READY)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+# Store the outputs of every chapter, or of some: make refresh CHAPTERS=real_data
+refresh: $(READY)
+	$(BIN)/python -m dpcr.book.refresh $(CHAPTERS)
+
+benchmark: $(READY)
+	$(BIN)/python -m benchmarks
+
+# Pin what pyproject.toml asks for. Pins stay where they can; UPGRADE=--upgrade moves them.
+requirements: $(READY)
+	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --group dev $(UPGRADE) \
+		--universal --python-version 3.11 --no-annotate \
+		--custom-compile-command "make requirements" --output-file requirements.txt
+
+clean:
+	rm -rf _build dist
+
+$(READY): requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("dpcr needs Python 3.11 or later: try make PYTHON=python3.11")'
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet -r requirements.txt -e .
+	@# Matplotlib builds its font cache now, and not with a warning inside a chapter.
+	$(BIN)/python -c 'import matplotlib.font_manager'
+	touch $@

@@ -1,0 +1,45 @@
+title: De-floored PCR
+author: the dpcr authors
+only_build_toc_files: true
+exclude_patterns: [".*", "notebooks/*.py"]
+
+execute:
+  execute_notebooks: force
+  timeout: 600
+  stderr_output: warn # so a warning in a chapter fails the strict build
+
+parse:
+  myst_enable_extensions: [dollarmath]
+
+html:
+  extra_footer: >-
+    A companion to <a href="https://arxiv.org/abs/2607.16638">arXiv:2607.16638</a>.
+    Code and text are under the MIT licence; the data sets keep their own.
+
+sphinx:
+  extra_extensions: [sphinx.ext.autodoc, sphinx.ext.napoleon, sphinx-mathjax-offline]
+  local_extensions:
+    book_extension: docs/_ext
+  recursive_update: true
+  config:
+    language: en_GB
+    myst_heading_anchors: 4
+    myst_dmath_double_inline: true
+    nb_render_markdown_format: myst
+    nb_execution_show_tb: true
+    nb_code_prompt_show: Show the code
+    nb_code_prompt_hide: Hide the code
+    autodoc_member_order: bysource
+    autodoc_typehints: none
+    napoleon_google_docstring: false
+    napoleon_use_ivar: true
+    # Docstrings give types in words, such as "ndarray of shape (n, p)", which are not links.
+    nitpick_ignore_regex: [["py:(class|obj)", ".*"]]
+    html_static_path: [docs/_static]
+    html_css_files: [book.css]
+    html_context:
+      default_mode: light
+    html_theme_options:
+      navbar_persistent: [] # or the page has a second search box
+      footer_content_items: [extra-footer.html]
+      use_fullscreen_button: false
