@@ -2,17 +2,23 @@
 
 import zlib
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 from numpy.random import Generator, SeedSequence
 from numpy.typing import ArrayLike, NDArray
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
-BATCHES = 16
-_threads = ThreadpoolController()
+from dpcr.simulation.cluster import on_cluster
+
+BATCHES_PER_WORKER = 8
+
+# Made at first use, when SciPy has loaded its own BLAS as well as NumPy's.
+_thread_pools = cache(ThreadpoolController)
 
 
 def replicate(
@@ -21,21 +27,29 @@ def replicate(
     seed: int,
     label: str,
     n_jobs: int = 1,
+    scheduler: str = "",
 ) -> dict[str, NDArray]:
     """Run ``experiment(rng)`` many times, and stack what it returns under each name.
 
     Everything that one call returns comes from the same draw, so comparisons are paired. Each
     replication has its own stream, spawned from `seed` and `label`: experiments with different
     labels are independent, and adding one never changes another.
+
+    The work goes to `n_jobs` local processes (-1 for every core), or to all the workers of a Dask
+    cluster if `scheduler` gives its address.
     """
     streams = SeedSequence([seed, zlib.crc32(label.encode())]).spawn(replications)
-    size = -(-replications // BATCHES)
-    jobs = (
-        delayed(_run)(experiment, streams[start : start + size])
-        for start in range(0, replications, size)
-    )
     results: list[dict[str, Any]] = []
-    with tqdm(total=replications, desc=label, leave=False, delay=1) as progress:
+    with (
+        on_cluster(scheduler) if scheduler else nullcontext(),
+        _one_blas_thread(),
+        tqdm(total=replications, desc=label, leave=False, delay=1) as progress,
+    ):
+        size = -(-replications // (BATCHES_PER_WORKER * effective_n_jobs(n_jobs)))
+        jobs = (
+            delayed(_run)(experiment, streams[start : start + size])
+            for start in range(0, replications, size)
+        )
         for batch in Parallel(n_jobs, return_as="generator")(jobs):
             results += batch
             progress.update(len(batch))
@@ -51,6 +65,10 @@ def mean_and_error(samples: ArrayLike) -> tuple[NDArray, NDArray]:
 def _run(
     experiment: Callable[[Generator], dict[str, Any]], streams: list[SeedSequence]
 ) -> list[dict[str, Any]]:
-    # One BLAS thread fixes the order of every sum, and is faster at these sizes anyway.
-    with _threads.limit(limits=1, user_api="blas"):
-        return [experiment(np.random.default_rng(stream)) for stream in streams]
+    _one_blas_thread()  # not lifted here, since another thread of this worker may be mid-batch
+    return [experiment(np.random.default_rng(stream)) for stream in streams]
+
+
+def _one_blas_thread() -> AbstractContextManager:
+    """One thread fixes the order of every sum, and is faster at these sizes anyway."""
+    return _thread_pools().limit(limits=1, user_api="blas")
