@@ -1,0 +1,114 @@
+"""Deciding what each column is: the identifier, a feature, or neither."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from dpcr.errors import InputError
+from dpcr.tables.names import fold, quote
+from dpcr.tables.numbers import is_number
+from dpcr.tables.table import Table
+
+# What pandas, readr and Parquet call a column that had no name.
+_UNNAMED = re.compile(r"(unnamed: \d+(\.\d+)?|\.\.\.\d+|__index_level_\d+__)?")
+_ENDS_IN_ID = re.compile(r".*([ _.-](?i:id)|[a-z]I[Dd])")
+_TARGET_PREFIX = re.compile(r"(y|target|response|outcome)(?=[ _.-]|\d+$)")
+
+
+def identifiers(table: Table, taken: Iterable[int] = ()) -> list[int]:
+    """Return the columns that look like identifiers, the likeliest first.
+
+    Those in `taken` have another role.
+    """
+    found = [j for j, name in enumerate(table.names) if fold(name) == "id"]
+    # In a file that keeps features apart, a gene called Id is a gene.
+    found = [j for j in found if not table.annotations or j < table.annotations]
+    if table.indexed or _first_column_identifies(table):
+        found.append(0)
+    return [j for j in dict.fromkeys(found) if j not in taken]
+
+
+def _first_column_identifies(table: Table) -> bool:
+    name, values = table.names[0], table.values(0)
+    counts_rows = len(values) > 5 and values[0] in (0, 1) and (np.diff(values) == 1).all()
+    return bool(
+        _UNNAMED.fullmatch(fold(name))
+        or _ENDS_IN_ID.fullmatch(name)
+        or table.is_text(0)
+        or counts_rows
+        or any(re.fullmatch(r"0\d+", text) for text in table.text(0))
+    )
+
+
+def matching(table: Table, patterns: Sequence[str]) -> list[int]:
+    """Return the columns that the patterns name, in order, and refuse one that names none."""
+    found = []
+    for pattern in patterns:
+        if not (columns := table.lookup.matching(pattern)):
+            raise table.lacks(pattern)
+        found += columns
+    return list(dict.fromkeys(found))
+
+
+def choose_features(
+    table: Table, roles: dict[int, str], targets: Sequence[str], keep: Sequence[int]
+) -> tuple[list[int], dict[str, list[str]]]:
+    """Return the feature columns, and the other columns' names by the reason against them.
+
+    Parameters
+    ----------
+    roles : dict
+        What each column that the user has spoken for is.
+    targets : sequence of str
+        The targets' names. Columns named like them are other targets.
+    keep : sequence of int
+        Columns that are features whatever their names suggest.
+    """
+    names = [fold(name) for name in table.names]
+    prefixes = [match and match[0] for match in map(_TARGET_PREFIX.match, names)]
+    target_prefixes = {match[0] for name in targets if (match := _TARGET_PREFIX.match(fold(name)))}
+    named_like_targets = {j for j, prefix in enumerate(prefixes) if prefix in target_prefixes}
+    if len(named_like_targets) > len(names) / 2:
+        named_like_targets = set()
+    dense = isinstance(table.numbers, np.ndarray)
+    empty = np.isnan(table.numbers).all(axis=0) if dense else np.zeros(len(names), dtype=bool)
+    kept = set(keep)
+
+    def objection(j: int) -> str | None:
+        if j in roles:
+            return roles[j]
+        if j in kept:
+            return None
+        if j < table.annotations:
+            return "annotation in obs"
+        if j in named_like_targets:
+            return "named like the target; --keep overrides"
+        if names[j].startswith(("meta_", "meta.")):
+            return "named as an annotation; --keep overrides"
+        if table.is_text(j):
+            _refuse_other_mark(table, j)
+            return "text"
+        if _UNNAMED.fullmatch(names[j]):
+            return "no name"
+        return "empty" if empty[j] and j not in table.words else None
+
+    features: list[int] = []
+    unused: dict[str, list[str]] = {}
+    for j, name in enumerate(table.names):
+        if (reason := objection(j)) is None:
+            features.append(j)
+        elif reason != "target":
+            unused.setdefault(reason, []).append(name or f"column {j + 1}")
+    table.require_numbers(features, ", or drop the column with --ignore")
+    return features, unused
+
+
+def _refuse_other_mark(table: Table, column: int) -> None:
+    """Refuse a column that passes for text only because its decimal mark is the other one."""
+    rows = table.words[column]
+    if all(is_number(table.cell(row, column)) for row in rows):
+        raise InputError(
+            f"{table.place(rows[0], column)}: {quote(table.cell(rows[0], column))} does not have "
+            "the decimal mark of the other columns. Use one mark, or drop the column with --ignore."
+        )

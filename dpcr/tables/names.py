@@ -1,0 +1,63 @@
+"""Matching the names that people type, and quoting them in messages."""
+
+import difflib
+import unicodedata
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+
+def fold(name: str) -> str:
+    """Return `name` without its letter case, stray spaces or choice of Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+class Lookup:
+    """Positions by name. An exact match wins, since two genes may differ in case alone."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._exact: dict[str, list[int]] = {}
+        self._folded: dict[str, list[int]] = {}
+        for position, name in enumerate(names):
+            self._exact.setdefault(name, []).append(position)
+            self._folded.setdefault(fold(name), []).append(position)
+
+    def __call__(self, name: str) -> list[int]:
+        """Return the positions of `name`."""
+        return self._exact.get(name) or self._folded.get(fold(name), [])
+
+    def matching(self, pattern: str) -> list[int]:
+        """Return the positions of a name, of a shell-style pattern, or of a list of either."""
+        if found := self(pattern):
+            return found
+        folded = fold(pattern)
+        found = [j for name, at in self._folded.items() if fnmatchcase(name, folded) for j in at]
+        if not found and "," in pattern:
+            parts = [self.matching(part) for part in pattern.split(",")]
+            found = [j for part in parts for j in part] if all(parts) else []
+        return sorted(set(found))
+
+    def suggest(self, name: str) -> str:
+        """Return a sentence that offers the nearest name, or else the first few."""
+        wanted = fold(name)
+        near = [known for known in self._folded if wanted in known]
+        near = difflib.get_close_matches(wanted, near or self._folded, 1, 0 if near else 0.5)
+        names = [known for known in self._exact if known]
+        if near:
+            return f"Did you mean {quote(next(n for n in names if fold(n) == near[0]))}?"
+        return f"The columns are {listing(names)}."
+
+
+def quote(text: str) -> str:
+    """Return `text` quoted, on one line, and short enough for a message."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listing(names: Sequence[str], most: int = 8) -> str:
+    """Return the first `most` names, quoted, and a count of the rest."""
+    shown = ", ".join(quote(name) for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def count(number: int, noun: str) -> str:
+    """Return, for example, "1 row" or "1,200 rows"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

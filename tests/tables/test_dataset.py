@@ -1,0 +1,163 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from dpcr.errors import InputError
+from dpcr.tables.dataset import Layout, load_dataset, load_new_rows
+
+TABLE = "id,y,a,b\nr1,1,10,20\nr2,2,11,21\nr3,3,12,22\n"
+X = [[10, 20], [11, 21], [12, 22]]
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def save(text, name):
+    with open(name, "w", encoding="utf-8") as file:
+        file.write(text)
+    return name
+
+
+def load(text, target="y", targets=None, **options):
+    targets = targets and save(targets, "y.csv")
+    return load_dataset(save(text, "t.csv"), Layout([target], targets, **options))
+
+
+def new_rows(text, training=TABLE):
+    return load_new_rows(save(text, "new.csv"), Layout(["y"]), load(training))
+
+
+@pytest.mark.parametrize(
+    ("heading", "labels"),
+    [
+        ("ID", "9 4 5 1 2 8"),
+        ("", "9 4 5 1 2 8"),
+        ("Unnamed: 0", "9 4 5 1 2 8"),
+        ("sample_id", "9 4 5 1 2 8"),
+        ("name", "a b c d e 8"),
+        ("code", "007 7 1.0 1 12 1e3"),
+        ("row", "1 2 3 4 5 6"),
+    ],
+)
+def test_the_identifier_stays_as_typed_and_is_no_feature(heading, labels):
+    rows = "".join(f"{label},{i},{i * i}\n" for i, label in enumerate(labels.split()))
+    data = load(f"{heading},y,a\n{rows}")
+    assert (data.ids, data.features) == (labels.split(), ["a"])
+
+
+def test_a_first_column_of_measurements_is_a_feature():
+    data = load("acid,y\n3.5,1\n2,2\n7,3\n")
+    assert (data.ids, data.features) == (["1", "2", "3"], ["acid"])
+
+
+def test_id_names_another_column_and_neither_is_a_feature():
+    data = load("id,y,a,b\n5,1,10,20\n9,2,11,21\n", id="B")
+    assert (data.ids, data.features) == (["20", "21"], ["a"])
+
+
+def test_every_unused_column_is_named():
+    header = "id,y_fat,y_water,meta_fold,site,batch,qc1,qc2,void,a,b"
+    rows = "".join(f"r{i},{i},{i},1,Oslo,{i},0,0,,{i},TRUE\n" for i in range(3))
+    data = load(f"{header}\n{rows}", "y_fat", groups="batch", ignore=["QC*"])
+    assert data.features == ["a", "b"]
+    assert "3 rows and 2 features" in data.notes[0]
+    for name in set(header.split(",")) - {"y_fat", "a", "b"}:
+        assert repr(name) in " ".join(data.notes)
+    kept = load(f"{header}\n{rows}", "y_fat", ignore=["qc*,batch"], keep=["y_*", "qc2"])
+    assert kept.features == ["y_water", "qc2", "a", "b"]
+
+
+def test_rows_without_a_target_or_any_feature_are_dropped_and_counted():
+    data = load(TABLE + "r4,NA,1,2\nr5,,1,2\nr6,4,,\n")
+    assert_array_equal(data.X, X)
+    assert "Dropped 2 rows without a target: 'r4', 'r5'." in data.notes
+    assert "Dropped 1 row without any feature: 'r6'." in data.notes
+
+
+def test_transpose_drops_annotation_columns():
+    text = "gene,symbol,length,r1,r2,r3\ny,,0,1,2,3\na,A,9,10,11,12\nb,B,9,20,21,22\nsite,,,u,u,v\n"
+    data = load(text, transpose=True, ignore=["length"], groups="site")
+    assert_array_equal(data.X, X)
+    assert (data.ids, list(data.groups)) == (["r1", "r2", "r3"], ["u", "u", "v"])
+    with pytest.raises(InputError, match="row 'b', column 'r2': '2l'"):
+        load(text.replace("21", "2l"), transpose=True, ignore=["length"])
+    with pytest.raises(InputError, match="add --transpose"):
+        load(text)
+
+
+def test_targets_join_by_id_whatever_their_order():
+    data = load(
+        "gene,r1,r2,r3,r4\na,10,11,12,0\nb,20,21,22,0\n",
+        targets="sample,y,age,site\nr3,3,50,v\nr9,9,50,v\nr1,1,50,u\nr2,2,50,u\n",
+        transpose=True,
+        groups="site",
+    )
+    assert_array_equal(data.X, X)
+    assert (list(data.y.ravel()), list(data.groups)) == ([1, 2, 3], ["u", "u", "v"])
+    assert "Found no features for 1 row of y.csv." in data.notes
+
+
+def test_a_copy_of_the_target_beside_the_features_is_no_feature():
+    assert load(TABLE, targets=",y\nr1,5\nr2,6\nr3,7\n").features == ["a", "b"]
+
+
+def test_times_are_numbers_or_dates():
+    text = "when,y,a\n2024-03-01,1,1\n2023-12-31,2,2\n2024-01-02,3,5\n"
+    assert list(np.argsort(load(text, time="when").times)) == [1, 2, 0]
+    with pytest.raises(InputError, match="'01/02/2024' is neither"):
+        load(text.replace("2024-01-02", "01/02/2024"), time="when")
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("Title\n\n" + TABLE.replace("11", "1l"), {}, r"row 5 \('r2'\), column 'a': '1l' is not"),
+        (TABLE.replace("11", "inf"), {}, "column 'a': 'inf' is not"),
+        (TABLE.replace("11", "1e999"), {}, "column 'a': '1e999' is not"),
+        (TABLE.replace(",2,", ",<2,"), {}, "column 'y': '<2' is not"),
+        ('id,y,a\nr,1.5,"1,5"\ns,2.5,"2,5"\nt,3.5,\n', {}, "decimal mark of the other columns"),
+        (TABLE.replace("y", "yield"), {"target": "yeild"}, "Did you mean 'yield'"),
+        (TABLE.replace("b", "y"), {}, "2 columns called 'y'"),
+        (TABLE, {"target": "id"}, "holds text"),
+        (TABLE, {"ignore": ["c*"]}, r"no column 'c\*'"),
+        (TABLE, {"ignore": ["a", "b"]}, "no column of numbers"),
+        (TABLE.replace("21", ""), {"groups": "b"}, "row 3 .* needs a value"),
+        (TABLE, {"targets": "id,y\nr1,1\nr1,2\n"}, "y.csv repeats the id 'r1'"),
+        (TABLE.replace("r2", "r1"), {"targets": "id,y\nr1,1\n"}, "t.csv repeats the id 'r1'"),
+        (TABLE.replace("r2", "007"), {"targets": "id,y\nr1,1\n7,2\n"}, "'007' .* same as '7'"),
+        (TABLE, {"targets": "id,y\nq,1\n"}, "No id of t.csv"),
+        (TABLE, {"targets": "y\n1\n2\n3\n"}, "y.csv has no id column"),
+    ],
+)
+def test_bad_input_names_its_cause(text, options, message):
+    with pytest.raises(InputError, match=message):
+        load(text, **options)
+
+
+@pytest.mark.parametrize("text", ["B,note,id,a\n5,x,007,6\n", "id,y,a,b\n007,unknown,6,5\n"])
+def test_new_rows_match_by_name(text):
+    new = new_rows(text)
+    assert (new.ids, new.X.tolist()) == (["007"], [[6, 5]])
+
+
+def test_new_rows_without_ids_are_numbered():
+    assert new_rows("a,b\n007,5\n1,2\n").ids == ["1", "2"]
+
+
+def test_new_rows_name_what_they_lack():
+    with pytest.raises(InputError, match=r"lacks 1 feature .*: 'b'"):
+        new_rows("id,a\nn,1\n")
+    with pytest.raises(InputError, match=r"lacks 1 feature .*: 'A'"):
+        new_rows("id,a\nn,1\n", TABLE.replace("b", "A"))
+    with pytest.raises(InputError, match="column 'b': 'x' is not"):
+        new_rows("id,a,b\nn,1,x\n")
+
+
+def test_repeated_names_match_only_in_the_same_order():
+    training = "id,y,a,b,a\nr1,1,2,3,4\nr2,2,3,4,5\n"
+    assert new_rows("id,a,b,a\nn,1,2,3\n", training).X.tolist() == [[1, 2, 3]]
+    for text in ("id,a,a,b\nn,1,2,3\n", "id,a,b\nn,1,2\n"):
+        with pytest.raises(InputError, match="Cannot match the feature 'a'"):
+            new_rows(text, training)

@@ -1,0 +1,213 @@
+import gzip
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+from scipy import sparse
+
+from dpcr.errors import InputError
+from dpcr.tables import delimited, table
+from dpcr.tables.dataset import Layout, load_dataset
+from dpcr.tables.read import read_table
+
+CLEAN = "id,Größe,a,b\n007,1.5,1234.5,-2\ns2,2.25,,3e-2\ns3,4,0.125,7\n"
+X = [[1234.5, -2], [np.nan, 0.03], [0.125, 7]]
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+
+SAVED = {
+    "clean": CLEAN.encode(),
+    "tabs": CLEAN.replace(",", "\t").encode(),
+    "bars": CLEAN.replace(",", "|").encode(),
+    "semicolons": CLEAN.replace(",", ";").encode(),
+    "decimal commas": GERMAN.encode(),
+    "tabs and decimal commas": GERMAN.replace(";", "\t").encode(),
+    "quoted decimal commas": "\n".join(
+        '"' + line.replace(";", '","') + '"' for line in GERMAN.splitlines()
+    ).encode(),
+    "thousands": CLEAN.replace("1234.5", '"1,234.5"').encode(),
+    "thousands by point": GERMAN.replace("1234,5", "1.234,5").encode(),
+    "thousands by space": GERMAN.replace("1234,5", "1\u202f234,5").encode(),
+    "typeset minus": CLEAN.replace("-2\ns2", "−2\ns2").encode(),
+    "percent and currency": CLEAN.replace("0.125", "12.5%").replace("1234.5", "$1234.5").encode(),
+    "BOM": CLEAN.encode("utf-8-sig"),
+    "BOM and quotes": CLEAN.replace("id", '"id"').encode("utf-8-sig"),
+    "UTF-16": CLEAN.encode("utf-16"),
+    "UTF-16 big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
+    "Windows": CLEAN.encode("cp1252"),
+    "CRLF": CLEAN.replace("\n", "\r\n").encode(),
+    "CR": CLEAN.replace("\n", "\r").encode(),
+    "no last newline": CLEAN.strip().encode(),
+    "title": f"Trial 7, spring\nExported today\n\n{CLEAN}".encode(),
+    "padded title": f"Trial 7;;;\n;;;\n{GERMAN}".encode(),
+    "separator hint": f"sep=;\n{GERMAN}".encode(),
+    "blank rows": CLEAN.replace("\n", "\n\n,,,\n").encode(),
+    "blank first column": "".join(f",{line}\n" for line in CLEAN.splitlines()).encode(),
+    "trailing separators": CLEAN.replace("\n", ",\n").encode(),
+    "spaces": CLEAN.replace(",", " , ").encode(),
+    "upper case": CLEAN.replace("id,Größe", "ID,GRÖSSE").encode(),
+    "decomposed letters": CLEAN.replace("ö", "o\u0308").encode(),
+    "unnamed first column": CLEAN.removeprefix("id").encode(),
+    "write.table": CLEAN.removeprefix("id,").replace(",,", ",NA,").replace(",", " ").encode(),
+    "footer": f"{CLEAN}Total,7.75,1234.625,5.03\n\nSource: our own trial\n".encode(),
+    **{word: CLEAN.replace(",,", f",{word},").encode() for word in ("NA", "nan", "#N/A", ".")},
+}
+
+
+def assert_is_clean(data):
+    assert_array_equal(data.X, X)
+    assert_array_equal(data.y.ravel(), [1.5, 2.25, 4])
+    assert (data.ids, data.features) == (["007", "s2", "s3"], ["a", "b"])
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(content, name="table.csv"):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return save
+
+
+@pytest.fixture
+def frame():
+    return pd.DataFrame(X, columns=["a", "b"]).assign(Größe=[1.5, 2.25, 4], id=["007", "s2", "s3"])
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_file_as_people_save_it_reads_as_the_clean_one(save, form):
+    assert_is_clean(load_dataset(save(SAVED[form]), Layout(["größe"])))
+
+
+def test_gzip(save):
+    path = save(gzip.compress(GERMAN.encode("utf-16")), "table.tsv.gz")
+    assert_is_clean(load_dataset(path, Layout(["Größe"])))
+
+
+def test_a_named_encoding(save):
+    path = save(CLEAN.replace("Größe", "Выход").encode("cp1251"))
+    assert_is_clean(load_dataset(path, Layout(["выход"], encoding="cp1251")))
+
+
+@pytest.mark.parametrize("index", [False, True])
+def test_parquet(tmp_path, frame, index):
+    frame = frame.set_index("id").rename_axis(None) if index else frame
+    frame.to_parquet(tmp_path / "t.parquet")
+    assert_is_clean(load_dataset(tmp_path / "t.parquet", Layout(["Größe"])))
+
+
+def test_workbook_with_a_title_and_a_sheet_of_remarks(tmp_path, frame):
+    path = tmp_path / "t.xlsx"
+    with pd.ExcelWriter(path) as book:
+        pd.DataFrame({"About": ["Our trial"]}).to_excel(book, sheet_name="Read me", index=False)
+        frame.to_excel(book, sheet_name="Data", index=False, startrow=2, startcol=1)
+        book.sheets["Data"]["A1"] = "Spring"
+    assert_is_clean(load_dataset(path, Layout(["Größe"])))
+
+
+def test_several_sheets_need_a_choice(tmp_path, frame):
+    path = tmp_path / "t.xlsx"
+    with pd.ExcelWriter(path) as book:
+        frame.assign(a=0).to_excel(book, sheet_name="Old", index=False)
+        frame.to_excel(book, sheet_name="New", index=False)
+    with pytest.raises(InputError, match="several sheets: 'Old', 'New'"):
+        read_table(path)
+    with pytest.raises(InputError, match="no sheet 'Next'"):
+        read_table(f"{path}:Next")
+    assert_is_clean(load_dataset(f"{path}:new", Layout(["Größe"])))
+
+
+def test_a_stored_number_never_becomes_thousands(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["id", "y", "a"], [7, 1.234, "1,5"], [8, 2.345, "2,5"]):
+        book.active.append(row)
+    book.save(tmp_path / "t.xlsx")
+    read = read_table(tmp_path / "t.xlsx")
+    assert (read.text(0), list(read.values(1))) == (["7", "8"], [1.234, 2.345])
+
+
+@pytest.mark.parametrize("kind", [np.array, sparse.csr_matrix, sparse.csc_matrix])
+def test_h5ad_keeps_obs_out_of_the_features(tmp_path, kind):
+    anndata = pytest.importorskip("anndata")
+    counts = np.array([[0, 2], [3, 0], [0, 0]], dtype=np.float32)
+    obs = pd.DataFrame(
+        {"age": [0.1, np.nan, 3], "depth": [2, 3, 0], "donor": pd.Categorical(["a", "a", "b"])},
+        index=["c1", "c2", "c3"],
+    )
+    cells = anndata.AnnData(kind(counts), obs, pd.DataFrame(index=["Id", "ACTB"]))
+    cells.layers["twice"] = kind(2 * counts)
+    cells.write_h5ad(tmp_path / "c.h5ad")
+    for part, factor in (("", 1), (":twice", 2)):
+        data = load_dataset(f"{tmp_path / 'c.h5ad'}{part}", Layout(["age"], groups="donor"))
+        assert sparse.issparse(data.X) == (kind is not np.array)
+        assert_array_equal(sparse.csr_array(data.X).toarray(), factor * counts[[0, 2]])
+        assert (data.ids, data.features) == (["c1", "c3"], ["Id", "ACTB"])
+        assert (list(data.y.ravel()), list(data.groups)) == ([0.1, 3], ["a", "b"])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_tables_survive_exactly_across_blocks(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    shape = [(60, 2500), (30_000, 4)][seed % 2]
+    values = rng.normal(size=shape) * 10.0 ** rng.integers(-30, 30, shape)
+    values[rng.random(shape) < 0.02] = np.nan
+    frame = pd.DataFrame(
+        values, [f'r "{i}",\n{i}' if seed > 1 else f"r{i}" for i in range(shape[0])]
+    )
+    frame.to_csv(tmp_path / "t.csv", sep=";" if seed % 3 else ",", decimal="," if seed % 3 else ".")
+    read = read_table(tmp_path / "t.csv")
+    assert_array_equal(read.numbers[:, 1:], values)
+    assert read.text(0) == list(frame.index)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id;y\na;1.234\nb;2.345\n",
+        'id,y\na,"1,234"\nb,"2,345"\n',
+        "id\ty\na\t1.234\nb\t987\n",
+        "id;y\na;1,234\nb;987\n",
+    ],
+)
+def test_two_readings_of_a_number_need_a_choice(save, text):
+    with pytest.raises(InputError, match=r"row 2 \('a'\), column 'y'.*--decimal"):
+        read_table(save(text))
+    readings = {read_table(save(text), decimal=mark).values(1)[0] for mark in ".,"}
+    assert readings == {1.234, 1234}
+
+
+@pytest.mark.parametrize("text", ["id,y\na,1.234\nb,2\n", "id;y\na;1,234\nb;2,345\n"])
+def test_custom_settles_three_decimals(save, text):
+    assert read_table(save(text)).values(1)[0] == 1.234
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "message"),
+    [
+        ("", "t.csv", "is empty"),
+        ("\n ,, \n", "t.csv", "is empty"),
+        ("", "t.xlsx", "is empty"),
+        ("id,y,a\n", "t.csv", "no rows"),
+        (CLEAN + "s4,1,2", "t.csv", "row 5: 3 cells under a header of 4"),
+        (CLEAN + "s4,1,2,5,3\n", "t.csv", "row 5: 5 cells under a header of 4"),
+        (CLEAN + '"s4,1,2,3\ns5,1,2,3\n', "t.csv", "row 5: a quotation mark is never closed"),
+        (gzip.compress(CLEAN.encode(), mtime=0), "t.csv", "not plain text|Cannot read"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "t.csv.gz", "Cannot read"),
+        *((CLEAN, f"t.{suffix}", "Cannot read|extra") for suffix in ("xlsx", "parquet", "h5ad")),
+    ],
+)
+def test_a_broken_file_gets_one_line(save, content, name, message):
+    with pytest.raises(InputError, match=message) as error:
+        read_table(save(content, name))
+    assert "\n" not in str(error.value)
+
+
+def test_size_limits(save, monkeypatch):
+    monkeypatch.setattr(table, "MAX_CELLS", 10)
+    with pytest.raises(InputError, match="limit of 10 cells"):
+        read_table(save(CLEAN))
+    monkeypatch.setattr(delimited, "MAX_BYTES", 500)
+    with pytest.raises(InputError, match="limit of 500 bytes"):
+        read_table(save(gzip.compress(CLEAN.encode() * 50), "t.csv.gz"))
