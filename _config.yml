@@ -17,11 +17,22 @@ html:
     Code and text are under the MIT licence; the data sets keep their own.
 
 sphinx:
-  extra_extensions: [sphinx.ext.autodoc, sphinx.ext.napoleon, sphinx-mathjax-offline]
   local_extensions:
     book_extension: docs/_ext
   recursive_update: true
   config:
+    # In place of Jupyter Book's own list, whose sphinx_thebe has a script error on every page.
+    extensions:
+      - book_extension
+      - jupyter_book
+      - myst_nb
+      - sphinx-mathjax-offline
+      - sphinx.ext.autodoc
+      - sphinx.ext.napoleon
+      - sphinx_book_theme
+      - sphinx_comments
+      - sphinx_copybutton
+      - sphinx_external_toc
     language: en_GB
     myst_heading_anchors: 4
     myst_dmath_double_inline: true

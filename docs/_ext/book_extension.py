@@ -3,6 +3,7 @@
 import os
 
 from docutils import nodes
+from jupyter_client import KernelManager
 from sphinx.application import Sphinx
 
 
@@ -25,6 +26,7 @@ def keep_maths_as_written(app: Sphinx, document: nodes.document) -> None:
 
 def setup(app: Sphinx) -> dict[str, bool]:
     os.environ["TQDM_DISABLE"] = "1"  # the kernels inherit it
+    KernelManager.transport_encryption = "auto"  # or each kernel warns as it starts
     app.connect("doctree-read", describe_figures)
     app.connect("doctree-read", keep_maths_as_written)
     return {"parallel_read_safe": True}

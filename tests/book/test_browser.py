@@ -93,6 +93,14 @@ def test_the_book_folds_its_plotting_code(tab):
     require_working_fold(tab, ".tag_hide-input details")
 
 
+def test_the_menus_open_on_a_phone(tab):
+    tab.set_viewport_size(PHONE)
+    for button, entry in [("primary", "The floor"), ("secondary", "Try it")]:
+        tab.goto((BOOK / "notebooks/01_introduction.html").as_uri())
+        tab.locator(f".{button}-toggle:visible").click()
+        expect(tab.locator(f".bd-sidebar-{button} a", has_text=entry)).to_be_in_viewport()
+
+
 @pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
 def test_the_book_has_one_search_box_and_it_works(tab, viewport):
     tab.set_viewport_size(viewport)
@@ -126,7 +134,8 @@ def test_the_page_of_a_run(tab, toy, tmp_path):
 @pytest.mark.parametrize(
     ("markdown", "fault"),
     [
-        (r"$\frac{1$", "broken maths"),
+        (r"$\frac{1$", "maths not rendered"),
+        ("$x^1^2$", "broken maths"),
         (r"$\nosuchmacro x$", "broken maths"),
         ("$x", "raw markup"),
         (r"x \tag{1}", "raw markup"),
