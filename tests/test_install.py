@@ -29,7 +29,8 @@ def test_an_installed_copy_runs_a_chapter(source, tmp_path):
 
     # Only the declared dependencies, at the pinned versions.
     run(sys.executable, "-m", "venv", "env")
-    run("env/bin/pip", "install", "-q", "-c", ROOT / "requirements.txt", source(tmp_path))
+    pins = ROOT / "requirements.txt"
+    run("env/bin/pip", "install", "--quiet", "--no-compile", "-c", pins, source(tmp_path))
     run("env/bin/dpcr", "run", "real_data", "-p", "train_size", "80", "--out", "result")
 
     manifest = json.loads((tmp_path / "result/manifest.json").read_text())
