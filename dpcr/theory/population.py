@@ -54,11 +54,19 @@ class Population:
         """
         head, levels = np.array(head, float, ndmin=1), np.array(tail, float, ndmin=1)
         counts = np.broadcast_to(np.asarray(counts, np.int64), levels.shape)
+        if n < 1 or head.size == 0 or np.any(counts < 0) or not counts.any():
+            raise InputError("a population needs rows, a head, a tail and no negative count")
+        levels, counts = levels[counts > 0], counts[counts > 0]  # q1 needs the true largest level
+        scales = np.concatenate([head, levels, [] if floor is None else [floor]])
+        if not np.all(np.isfinite(scales) & (scales > 0)):
+            raise InputError("eigenvalues and the floor must be positive and finite")
+        if np.any(np.diff(head) > 0):
+            raise InputError("the head's eigenvalues must be in descending order")
         if floor is not None:
             levels *= n * floor / (levels @ counts)
-        if min(head.min(), levels.min()) <= 0 or np.any(np.diff(head) > 0):
-            raise InputError("eigenvalues must be positive, with the head in descending order")
         shares = np.asarray(1 / len(head) if energies is None else energies, float)
+        if not np.all(np.append(shares, [tail_energy, noise]) >= 0):
+            raise InputError("energies and the noise must be zero or more")
         return cls(n, head, np.broadcast_to(shares, head.shape), levels, counts, tail_energy, noise)
 
     @classmethod
@@ -74,7 +82,7 @@ class Population:
         noise: float = 0.0,
     ) -> Self:
         """A population whose m tail eigenvalues all equal ``n * floor / m`` (Corollary 4.11)."""
-        level = n * floor / m
+        level = n * floor / max(m, 1)  # `of` refuses an empty tail
         return cls.of(
             n, head, level, counts=m, energies=energies, tail_energy=tail_energy, noise=noise
         )
@@ -129,7 +137,7 @@ class Population:
     @property
     def leakage(self) -> float:
         """The normalised price (6) of removing the floor."""
-        return self.readout / float(self.head[-1]) ** 2
+        return float((self.levels / self.head[-1]) ** 2 @ self.counts) / self.n
 
     @property
     def head_energy(self) -> float:
@@ -146,9 +154,13 @@ class Population:
         ratio = (self.h + t) / self.n
         return ratio**0.5 + ratio
 
+    def _relative_mass(self, power: int) -> float:
+        """The tail's mass in units of its largest level, so that no power overflows."""
+        return float((self.levels / self.levels.max()) ** power @ self.counts)
+
     def _dimension(self, power: int) -> float:
-        return self.tail_mass(power) ** 2 / self.tail_mass(2 * power)
+        return self._relative_mass(power) ** 2 / self._relative_mass(2 * power)
 
     def _width(self, power: int, t: float) -> float:
-        largest_share = float(self.levels.max()) ** power / self.tail_mass(power)
-        return ((self.n + t) / self._dimension(power)) ** 0.5 + (self.n + t) * largest_share
+        rows = self.n + t
+        return (rows / self._dimension(power)) ** 0.5 + rows / self._relative_mass(power)
