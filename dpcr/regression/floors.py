@@ -62,6 +62,11 @@ def admissible(eigenvalue: ArrayLike, floor: ArrayLike, margin: float = MARGIN) 
     return (gap > 0) & (gap >= np.multiply(margin, eigenvalue))
 
 
+def tied(eigenvalue: ArrayLike, following: ArrayLike) -> NDArray:
+    """Whether a cutoff between the two is arbitrary, because rounding error decides their order."""
+    return np.subtract(eigenvalue, following) <= 1e-9 * np.asarray(eigenvalue)
+
+
 def weights(
     eigenvalues: NDArray, rank: ArrayLike, floor: ArrayLike = 0.0, penalty: ArrayLike = np.inf
 ) -> NDArray:

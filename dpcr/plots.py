@@ -1,0 +1,141 @@
+"""Plots of a fitted estimator. Each takes the model and optional axes, and returns the axes.
+
+For a model with several targets, `target` says which one to show.
+"""
+
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from dpcr import style
+from dpcr.errors import InputError
+
+
+def plot_spectrum(model: Any, ax: Axes | None = None, *, target: int = 0) -> Axes:
+    """The sample eigenvalues, with the cutoff and the floor.
+
+    A blend is shown at its weightiest rank. A fixed-rank fit knows only its leading eigenvalues.
+    """
+    ax = _axes(model, ax, xlabel="component", ylabel="eigenvalue", yscale="log")
+    if hasattr(model, "rank_weights_"):
+        rank = int(_of(model, "rank_weights_", target).argmax())
+    elif hasattr(model, "n_components_"):
+        rank = _of(model, "n_components_", target)
+    else:
+        rank = len(model.eigenvalues_)
+    floor = model.floors_[rank] if hasattr(model, "floors_") else np.mean(model.floor_)
+    index = np.arange(1, len(model.spectrum_) + 1)
+    ax.plot(index, model.spectrum_, "o", color=style.BLUE, markersize=3)
+    ax.axvline(rank + 0.5, **style.GUIDE, label=f"cutoff at rank {rank}")
+    if floor > 0:
+        ax.axhline(floor, color=style.VERMILION, linestyle="--", label=f"floor {floor:.3g}")
+    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
+    ax.legend()
+    return ax
+
+
+def plot_validation(model: Any, ax: Axes | None = None, *, target: int = 0) -> Axes:
+    """A tuned model's validation error against rank, one line for each correction."""
+    ax = _axes(model, ax, "mse_path_", xlabel="rank", ylabel="validation MSE", yscale="log")
+    errors = np.ma.masked_invalid(_of(model, "mse_path_", target))
+    colours = [style.BLUE, style.GREEN, style.ORANGE, style.PURPLE, style.SKY]
+    for column, multiplier in enumerate(model.multipliers_):
+        look: dict[str, Any] = {"color": colours[column % 5], "marker": "ov^Dx"[column % 5]}
+        label = f"{multiplier:g} × floor" if multiplier else "PCR"
+        look = look if multiplier else style.METHODS["PCR"]
+        ax.plot(errors[:, column], **look, markersize=3, linewidth=1, label=label)
+    rank = np.unravel_index(errors.argmin(), errors.shape)[0]
+    ax.plot(rank, errors.min(), "o", color=style.BLACK, fillstyle="none", ms=10, label="lowest")
+    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
+    ax.legend(ncols=2)
+    return ax
+
+
+def plot_predictions(
+    model: Any,
+    ax: Axes | None = None,
+    *,
+    X: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+    target: int = 0,
+) -> Axes:
+    """Predicted against observed: for X and y if given, or else a tuned model's held-out rows."""
+    if (X is None) != (y is None) or (X is None and not hasattr(model, "cv")):
+        raise InputError("plot_predictions needs both X and y, or a tuned model and neither")
+    label = "predicted, out of fold" if X is None else "predicted"
+    ax = _axes(model, ax, xlabel="observed", ylabel=label)
+    pair = (model.cv_observed_, model.cv_predictions_) if X is None else (y, model.predict(X))
+    observed, predicted = (np.column_stack([np.asarray(v)])[:, target] for v in pair)
+    ax.plot(observed, predicted, "o", color=style.BLUE, markersize=3, alpha=0.7)
+    ax.axline((observed.mean(), observed.mean()), slope=1, **style.GUIDE)
+    return ax
+
+
+def plot_coefficients(model: Any, ax: Axes | None = None, *, target: int = 0) -> Axes:
+    """The coefficients in the order of the table's columns."""
+    ax = _axes(model, ax, xlabel="feature", ylabel="coefficient")
+    ax.plot(_of(model, "coef_", target), color=style.BLUE, linewidth=0.8)
+    ax.axhline(0, **style.GUIDE)
+    return ax
+
+
+def plot_scores(
+    model: Any,
+    ax: Axes | None = None,
+    *,
+    components: tuple[int, int] = (1, 2),
+    colour: ArrayLike | None = None,
+) -> Axes:
+    """The training rows on two components, counted from 1, with an optional number to colour by."""
+    first, second = components
+    ax = _axes(model, ax, xlabel=f"component {first}", ylabel=f"component {second}")
+    if not all(1 <= k <= model.scores_.shape[1] for k in components):
+        raise InputError(f"this model keeps scores for components 1 to {model.scores_.shape[1]}")
+    points = model.scores_[:, first - 1], model.scores_[:, second - 1]
+    if colour is None:
+        ax.scatter(*points, s=12, color=style.BLUE)
+    else:
+        ax.figure.colorbar(ax.scatter(*points, s=12, c=np.asarray(colour), cmap=style.COLOUR_MAP))
+    return ax
+
+
+def plot_rank_weights(model: Any, ax: Axes | None = None, *, target: int = 0) -> Axes:
+    """The share that a blend gives to each rank."""
+    ax = _axes(model, ax, "rank_weights_", xlabel="rank (0 is ridge)", ylabel="share of the blend")
+    shares = _of(model, "rank_weights_", target)
+    ax.bar(np.arange(len(shares)), shares, color=[style.BLACK] + [style.BLUE] * (len(shares) - 1))
+    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
+    return ax
+
+
+def plot_gains(model: Any, ax: Axes | None = None, *, target: int = 0) -> Axes:
+    """The gain that a blend applies to each component. Above 1, it is removing a floor."""
+    ax = _axes(model, ax, "gains_", xlabel="component", ylabel="gain", xscale="log")
+    gains = _of(model, "gains_", target)
+    ax.plot(np.arange(1, len(gains) + 1), gains, "o-", color=style.GREEN, markersize=3)
+    ax.axhline(1, **style.GUIDE, label="least squares")
+    ax.set_ylim(bottom=0)
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.legend()
+    return ax
+
+
+def _axes(model: Any, ax: Axes | None, needs: str = "coef_", **settings: Any) -> Axes:
+    check_is_fitted(model, "coef_")
+    if not hasattr(model, needs):
+        raise InputError(f"this plot needs {needs}, which {type(model).__name__} does not have")
+    if ax is None:
+        with plt.rc_context(style.SETTINGS):
+            ax = plt.subplots()[1]
+    ax.set(**settings)
+    return ax
+
+
+def _of(model: Any, attribute: str, target: int) -> Any:
+    values = getattr(model, attribute)
+    return values[target] if model.coef_.ndim == 2 else [values][target]

@@ -1,0 +1,79 @@
+"""What the three estimators share as scikit-learn regressors."""
+
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+
+from dpcr.errors import InputError
+from dpcr.regression.blocks import Blocks, Matrix
+from dpcr.regression.spectrum import Spectrum
+
+STORED_SCORES = 5
+# X keeps its dtype and storage. `Blocks` converts it piece by piece, and finds NaN on the way.
+X_CHECKS = {"accept_sparse": ("csr", "csc"), "dtype": "numeric", "ensure_all_finite": False}
+
+
+class SpectralRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
+    """A linear model whose coefficients weight the components of one spectrum."""
+
+    fit_intercept: bool
+
+    def predict(self, X: ArrayLike) -> NDArray:
+        """Predict from (rows, p) features: shape (rows,), or (rows, t) if y was two-dimensional."""
+        check_is_fitted(self, "coef_")
+        table = Blocks(validate_data(self, X, reset=False, **X_CHECKS))
+        with np.errstate(invalid="ignore", over="ignore"):
+            # The row of ones shows a NaN even in a column whose coefficient is zero.
+            products = table.times(np.vstack([self.coef_, np.ones(self.n_features_in_)]).T)
+            if not np.isfinite(products).all():
+                table.require_finite()
+        return (products[:, 0] if self.coef_.ndim == 1 else products[:, :-1]) + self.intercept_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _validate(self, X: ArrayLike, y: ArrayLike) -> tuple[Matrix, NDArray]:
+        """X as an array or sparse matrix, and y as an (n, t) array."""
+        if not isinstance(self.fit_intercept, bool | np.bool_):
+            raise InputError(f"fit_intercept must be True or False, not {self.fit_intercept!r}")
+        y_checks = {"ensure_2d": False, "dtype": np.float64}
+        table, targets = validate_data(self, X, y, validate_separately=(X_CHECKS, y_checks))
+        check_consistent_length(table, targets)
+        self._one_target = targets.ndim == 1
+        return table, targets.reshape(len(targets), -1)
+
+    def _store(self, spectrum: Spectrum, fitted: NDArray) -> None:
+        """Keep the fit with (q, t) coordinates `fitted`, and what the plots need."""
+        self.coef_, self.intercept_ = map(self._per_target, spectrum.coefficients(fitted))
+        self.spectrum_ = spectrum.rescale(spectrum.eigenvalues)
+        self.scores_ = spectrum.scores(STORED_SCORES) * spectrum.table.scale
+
+    def _per_target(self, values: Any) -> Any:
+        """Drop the leading axis of targets if y was one-dimensional."""
+        if not self._one_target:
+            return values
+        return values[0].item() if np.ndim(values[0]) == 0 else values[0]
+
+
+def require_rank(name: str, value: Any) -> None:
+    """Refuse anything but a whole number from 0 up."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 0:
+        raise InputError(f"{name} must be a whole number from 0 up, not {value!r}")
+
+
+def require_margin(margin: Any) -> None:
+    """Refuse a margin outside [0, 1)."""
+    if not (is_non_negative(margin) and margin < 1):
+        raise InputError(f"margin must be at least 0 and below 1, not {margin!r}")
+
+
+def is_non_negative(value: Any) -> bool:
+    """Whether this is a finite number from 0 up."""
+    return isinstance(value, Real) and not isinstance(value, bool) and 0 <= float(value) < np.inf

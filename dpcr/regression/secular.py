@@ -1,0 +1,105 @@
+"""Roots of the secular equation: the eigenvalues that are left when one row is removed.
+
+For each row i, root k is the zero of ``f(z) = sum_j mass[i, j] / (poles[j] - z)`` between
+``poles[k + 1]`` and ``poles[k]``. A root can lie far closer to a pole than rounding could tell, so
+it is held as that pole's index and an offset from it.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+CACHE_ENTRIES = 2**15
+SMALLEST_MASS = 1e-50
+TOLERANCE = 1e-7  # convergence is quadratic, so a step this small leaves an error near 1e-14
+
+
+def separate(poles: NDArray) -> NDArray:
+    """Nudge tied, descending poles apart by a few units of rounding, so each gap holds a root.
+
+    With this, and masses of at least `SMALLEST_MASS`, no case needs deflating: the answer is exact
+    for a table that differs from the given one by rounding error.
+    """
+    spacing = 4 * np.arange(len(poles))  # positive floats are ordered as their bit patterns are
+    return (np.maximum.accumulate((poles.view(np.int64) + spacing)[::-1])[::-1] - spacing).view(
+        float
+    )
+
+
+def solve(poles: NDArray, mass: NDArray, count: int) -> tuple[NDArray, NDArray]:
+    """The `count` largest roots for each row of `mass`, as (rows, count) origins and offsets.
+
+    Each step models the poles on either side of the root as one, matching f and its slope (the
+    "middle way" of Li 1993), and falls back on bisection if that leaves the bracket.
+    """
+    shape, index = (len(mass), count), np.arange(count)
+    gaps = poles[:count] - poles[1 : count + 1]
+    # At the midpoints every row shares its denominators, so the first step is a matrix product.
+    inverse = 1 / (poles[:, None] - poles[:count] + gaps / 2)
+    value = (mass @ inverse).ravel()
+    above = (mass @ np.maximum(inverse, 0) ** 2).ravel()
+    below = (mass @ np.minimum(inverse, 0) ** 2).ravel()
+
+    rising = value > 0  # the root is in the lower half, so measure upwards from the lower pole
+    origins = np.tile(index, len(mass)) + rising
+    signs, gaps = np.where(rising, 1.0, -1.0), np.tile(gaps, len(mass))
+    distances, low, high = gaps / 2, np.zeros_like(gaps), gaps / 2
+    active = np.arange(len(gaps))
+    for _ in range(100):
+        x, sign, up = distances[active], signs[active], rising[active]
+        value = value * sign  # now negative between the origin and the root
+        low, high = np.where(value < 0, x, low), np.where(value > 0, x, high)
+        step = _step(x, gaps[active], value, np.where(up, below, above), np.where(up, above, below))
+        moving = np.abs(step - x) > TOLERANCE * x
+        distances[active] = np.where(
+            ~moving | ((low < step) & (step < high)), step, (low + high) / 2
+        )
+        moving &= high - low > 1e-15 * x
+        active, low, high = active[moving], low[moving], high[moving]
+        if not len(active):
+            break
+        offsets = signs[active] * distances[active]
+        value, above, below = _evaluate(
+            poles, mass, active // count, origins[active], offsets, count
+        )
+    return origins.reshape(shape), (signs * distances).reshape(shape)
+
+
+def inverse_gaps(
+    poles: NDArray, origins: NDArray, offsets: NDArray
+) -> Iterator[tuple[slice, NDArray]]:
+    """Yield slices of the roots z with their ``1 / (poles - z)``, in pieces that fit the cache."""
+    differences = poles - poles[: origins.max(initial=0) + 1, None]
+    step = max(CACHE_ENTRIES * len(origins) // max(origins.size * len(poles), 1), 1)
+    for start in range(0, len(origins), step):
+        part = slice(start, start + step)
+        gaps = differences[origins[part]]
+        gaps -= offsets[part, ..., None]
+        yield part, np.divide(1, gaps, out=gaps)
+
+
+def _evaluate(
+    poles: NDArray, mass: NDArray, rows: NDArray, origins: NDArray, offsets: NDArray, count: int
+) -> NDArray:
+    """f at each root, and the slopes of its terms from the poles above and from those below."""
+    sums = np.empty((3, len(rows)))
+    for part, inverse in inverse_gaps(poles, origins, offsets):
+        terms = mass[rows[part]]
+        sums[0, part] = np.vecdot(terms, inverse)
+        terms *= inverse
+        upper = np.maximum(inverse[:, :count], 0)
+        inverse[:, :count] -= upper
+        sums[1, part] = np.vecdot(terms[:, :count], upper)
+        sums[2, part] = np.vecdot(terms, inverse)
+    return sums
+
+
+def _step(x: NDArray, gap: NDArray, value: NDArray, near: NDArray, far: NDArray) -> NDArray:
+    """The zero of ``c - A / x + B / (gap - x)``, fitted at x to f and to its two slopes."""
+    A, B = near * x**2, far * (gap - x) ** 2
+    c = (value + near * x - far * (gap - x)) * gap
+    linear = c + A + B
+    total = np.abs(linear) + np.sqrt((c - A + B) ** 2 + 4 * A * B)
+    # Each branch is the same root of a quadratic, in the form that does not cancel.
+    return gap * np.where(linear > 0, 2 * A, total) / np.where(linear > 0, total, -2 * c)

@@ -1,0 +1,198 @@
+"""The estimators that tune themselves: one picks a candidate, the other averages them all."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from dpcr.errors import InputError
+from dpcr.regression import shares
+from dpcr.regression.base import SpectralRegressor, is_non_negative, require_margin, require_rank
+from dpcr.regression.floors import MARGIN, MULTIPLIERS
+from dpcr.regression.grid import Grid
+from dpcr.regression.spectrum import Spectrum
+from dpcr.regression.validation import split
+
+DEFAULT_RANKS = 100
+
+
+class TunedRegressor(SpectralRegressor):
+    """A mixture of a grid's candidates, with intervals from its out-of-fold residuals."""
+
+    cv: Any
+
+    def predict_interval(self, X: ArrayLike, coverage: float = 0.9) -> tuple[NDArray, NDArray]:
+        """Lower and upper limits for new responses, each shaped like the result of `predict`.
+
+        The half-width is the ``ceil(coverage * (v + 1))``-th smallest of the v absolute out-of-fold
+        residuals. The coverage holds on average over rows like the training rows, not for each one.
+        """
+        predictions = self.predict(X)
+        if not (is_non_negative(coverage) and 0 < coverage < 1):
+            raise InputError(f"coverage must lie between 0 and 1, not {coverage!r}")
+        rows = self._validated_rows
+        position = math.ceil(coverage * (rows + 1) - 1e-9)
+        if position > rows:
+            raise InputError(
+                f"a coverage of {coverage:g} needs at least "
+                f"{math.ceil(coverage / (1 - coverage) - 1e-9)} validated rows, "
+                f"and this model has {rows}"
+            )
+        misses = np.sort(np.abs(self.cv_observed_ - self.cv_predictions_), axis=0)
+        # A splitter may hold a row out several times, which adds residuals but not rows.
+        half_width = misses[math.ceil(position * len(misses) / rows) - 1]
+        return predictions - half_width, predictions + half_width
+
+    def _search(
+        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None, ranks: int, **candidates: Any
+    ) -> Grid:
+        """Validate every candidate."""
+        table, Y = self._validate(X, y)
+        folds = split(self.cv, Y, groups)
+        spectrum = Spectrum(table, Y, centre=self.fit_intercept, depth=ranks)
+        grid = Grid(spectrum, folds, ranks, **candidates)
+        self.cv_observed_ = self._per_target(Y[grid.rows].T).T
+        self._validated_rows = grid.distinct_rows
+        return grid
+
+    def _store_mixture(self, grid: Grid, mixture: NDArray) -> None:
+        spectrum = grid.spectrum
+        self._store(spectrum, grid.fitted(mixture))
+        residuals = grid.residuals(mixture) * spectrum.y_scale[:, None]
+        self.cv_predictions_ = self.cv_observed_ - self._per_target(residuals).T
+        self.multipliers_ = grid.multipliers
+        self.floors_ = spectrum.rescale(spectrum.floors)
+        with np.errstate(over="ignore"):
+            errors = grid.errors[..., -1].T * spectrum.y_scale * spectrum.y_scale
+        self.mse_path_ = self._per_target(errors.T)
+
+
+class DeflooredPCRCV(TunedRegressor):
+    """De-floored PCR with its rank and correction chosen together by validation (Remark 4.10).
+
+    A correction is a multiple of the mean floor (38), which each training fold estimates afresh.
+    One decomposition serves every candidate and target, and each target gets its own choice.
+
+    Parameters
+    ----------
+    max_components : int, optional
+        The highest rank to try. By default, as high as the data allow, up to 100.
+    multipliers : sequence of float, default=(0, 0.5, 0.75, 1, 1.25)
+        The multiples of the floor to try. ``(0,)`` tunes ordinary PCR.
+    cv : int, splitter or list of (train, test) indices, optional
+        By default, exact leave-one-out. ``PredefinedSplit`` gives a fixed validation set. The final
+        fit always uses every row.
+    margin : float, default=0.1
+        A candidate is skipped unless its eigenvalues keep this share of themselves (16), in every
+        fold and on all the rows.
+    fit_intercept : bool, default=True
+        Whether to centre X and y, within each fold.
+
+    Attributes
+    ----------
+    coef_, intercept_, spectrum_, scores_
+        As in `DeflooredPCR`, with the whole positive spectrum. If y is two-dimensional, these and
+        the next four have a leading axis of targets.
+    n_components_ : int
+    multiplier_ : float
+    floor_ : float
+        What was subtracted: `multiplier_` times the mean floor at the chosen rank.
+    mse_path_ : ndarray of shape (ranks + 1, multipliers)
+        The validation error from rank 0 up, infinite where a candidate was skipped.
+    floors_ : ndarray
+        The mean floor at each rank from 0.
+    cv_observed_, cv_predictions_ : ndarray of shape (v,) or (v, t)
+        The held-out responses, and the chosen candidate's predictions of them.
+    """
+
+    def __init__(
+        self,
+        max_components: int | None = None,
+        multipliers: Sequence[float] = MULTIPLIERS,
+        cv: Any = None,
+        margin: float = MARGIN,
+        fit_intercept: bool = True,
+    ) -> None:
+        self.max_components = max_components
+        self.multipliers = multipliers
+        self.cv = cv
+        self.margin = margin
+        self.fit_intercept = fit_intercept
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Tune on (n, p) features and (n,) or (n, t) responses, then fit to all the rows.
+
+        Rows with the same label in `groups` are held out together. Without a splitter that means
+        one group at a time, or 20 folds if there are more groups than that.
+        """
+        ranks = DEFAULT_RANKS if self.max_components is None else self.max_components
+        require_rank("max_components", ranks)
+        require_margin(self.margin)
+        multipliers = self.multipliers
+        if (
+            np.ndim(multipliers) != 1
+            or not len(multipliers)
+            or not all(map(is_non_negative, multipliers))
+        ):
+            raise InputError(
+                f"multipliers must be a list of numbers from 0 up, not {multipliers!r}"
+            )
+        grid = self._search(X, y, groups, ranks, multipliers=multipliers, margin=self.margin)
+        choice = shares.best(grid.errors)
+        self._store_mixture(grid, choice)
+        _, rank, column, _ = np.nonzero(choice)
+        multiplier = np.where(rank > 0, grid.multipliers[column], 0.0)
+        self.n_components_, self.multiplier_ = self._per_target(rank), self._per_target(multiplier)
+        self.floor_ = self._per_target(
+            grid.spectrum.rescale(multiplier * grid.spectrum.floors[rank])
+        )
+        return self
+
+
+class DeflooredBlend(TunedRegressor):
+    """An average of de-floored heads and ridge tails, weighted by their validation error.
+
+    This is the estimator to start with. It gains where de-flooring does, and elsewhere stays close
+    to ridge. A candidate divides its r leading components by ``mu_i - m * floor`` and the rest by
+    ``mu_i + penalty``, so ridge, PCR and dPCR are all among them. The result is one linear model.
+
+    Parameters
+    ----------
+    cv : int, splitter or list of (train, test) indices, optional
+        As in `DeflooredPCRCV`. By default, exact leave-one-out.
+    fit_intercept : bool, default=True
+        Whether to centre X and y, within each fold.
+
+    Attributes
+    ----------
+    coef_, intercept_, spectrum_, scores_, floors_, cv_observed_, cv_predictions_
+        As in `DeflooredPCRCV`. If y is two-dimensional, the next three lead with the targets.
+    rank_weights_ : ndarray of shape (ranks + 1,)
+        The share of the blend at each rank. Rank 0 is ridge.
+    gains_ : ndarray, shaped like `spectrum_`
+        The multiplier (17) on each component. Least squares has 1, ridge less, de-flooring more.
+    mse_path_ : ndarray of shape (ranks + 1, 5)
+        The validation errors of the candidates without a ridge tail, as in `DeflooredPCRCV`.
+    """
+
+    def __init__(self, cv: Any = None, fit_intercept: bool = True) -> None:
+        self.cv = cv
+        self.fit_intercept = fit_intercept
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Blend on (n, p) features and (n,) or (n, t) responses, holding `groups` out whole."""
+        grid = self._search(
+            X,
+            y,
+            groups,
+            shares.BLEND_RANKS,
+            multipliers=MULTIPLIERS,
+            penalties=shares.BLEND_PENALTIES,
+        )
+        mixture = shares.blend(grid.errors, grid.multipliers, self._validated_rows)
+        self._store_mixture(grid, mixture)
+        self.rank_weights_ = self._per_target(mixture.sum(axis=(2, 3)))
+        self.gains_ = self._per_target(grid.weights(mixture) * grid.spectrum.eigenvalues)
+        return self

@@ -1,0 +1,217 @@
+import numpy as np
+import pytest
+from scipy.linalg import hadamard
+from sklearn.linear_model import RidgeCV
+from sklearn.model_selection import (
+    GroupKFold,
+    KFold,
+    LeaveOneGroupOut,
+    LeaveOneOut,
+    PredefinedSplit,
+    ShuffleSplit,
+    TimeSeriesSplit,
+)
+
+from dpcr import DeflooredBlend, DeflooredPCR, DeflooredPCRCV, datasets
+from dpcr.regression.floors import MULTIPLIERS
+from dpcr.regression.grid import Grid
+from dpcr.regression.spectrum import Spectrum
+from tests.regression.oracles import assert_close, by_svd, refit_residuals, table
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+
+def awkward_tables():
+    wide, tall = table(16, 60)[0], table(30, 7)[0]
+    basis = hadamard(16)[:, 1:]
+    yield "wide", wide
+    yield "tall", tall
+    yield "square", table(12, 12)[0]
+    yield "ties", basis * np.r_[5, 3, 3, 3, 2, 2, np.ones(9)]
+    yield "near ties", basis * (np.r_[5, 3, 3, 3, 2, 2, np.ones(9)] + 1e-6 * np.arange(15))
+    yield "blocks", np.kron(np.diag([1, 1.7, 2.9]), table(5, 9)[0])
+    yield "diagonal", np.diag(np.arange(1.0, 11))
+    yield "low rank", wide[:, :4] @ wide[:4]
+    yield "graded", wide[:, :14] * np.logspace(0, -5, 14) @ table(14, 50, seed=1)[0]
+    yield "huge head", wide + 1e5 * np.outer(wide[:, 0], wide[0])
+    yield "a feature in one row", np.c_[tall, np.arange(30) == 4]
+    for name, X in ("wide", wide), ("tall", tall):
+        yield f"{name}, repeated rows", np.vstack([X, X[:3], X[:1]])
+        yield f"{name}, a row at the mean", np.vstack([X, X.mean(axis=0)])
+        yield f"{name}, a zero row", np.vstack([X, 0 * X[0]])
+
+
+AWKWARD = dict(awkward_tables())
+
+
+def assert_path_equals_refits(model, X, y, folds):
+    """Each error is a refit's, and a candidate is skipped exactly when some fit is not sound."""
+    centre = model.fit_intercept
+    spectra = [by_svd(X[rows], y[rows], 0, centre=centre).mu for rows, _ in [*folds, (..., None)]]
+    for (rank, column), error in np.ndenumerate(model.mse_path_):
+        multiplier = MULTIPLIERS[column]
+        sound = rank == 0 or all(
+            mu[rank - 1] > 1e-24 * mu[0]
+            and np.append(mu, 0)[rank] < (1 - 1e-9) * mu[rank - 1]
+            and multiplier * mu[rank:].sum() / max(len(mu) - rank, 1) <= 0.9 * mu[rank - 1]
+            for mu in spectra
+        )
+        assert np.isfinite(error) == sound, (rank, multiplier)
+        if sound:
+            residuals = refit_residuals(X, y, folds, rank, multiplier=multiplier, centre=centre)
+            assert error == pytest.approx(np.mean(residuals**2), rel=1e-8), (rank, multiplier)
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+@pytest.mark.parametrize("centre", [True, False])
+@pytest.mark.parametrize("ranks", [None, 3])
+def test_leave_one_out_equals_refitting(name, centre, ranks):
+    X = AWKWARD[name]
+    y = X[:, 0] + np.random.default_rng(1).standard_normal(len(X))
+    model = DeflooredPCRCV(ranks, fit_intercept=centre).fit(X, y)
+    assert_path_equals_refits(model, X, y, list(LeaveOneOut().split(X)))
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_leave_one_out_equals_refitting_on_small_integer_tables(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(0, 2, (rng.integers(3, 9), rng.integers(1, 12))).astype(float)
+    y = rng.standard_normal(len(X))
+    assert_path_equals_refits(DeflooredPCRCV().fit(X, y), X, y, list(LeaveOneOut().split(X)))
+
+
+@pytest.mark.parametrize("shape", [(24, 80), (40, 6)])
+@pytest.mark.parametrize(
+    "splitter", [KFold(4), TimeSeriesSplit(3), ShuffleSplit(3, random_state=0)]
+)
+def test_any_splitter_equals_refitting(shape, splitter):
+    X, y = table(*shape)
+    assert_path_equals_refits(DeflooredPCRCV(cv=splitter).fit(X, y), X, y, list(splitter.split(X)))
+
+
+def test_a_fixed_validation_set():
+    X, y = table(30, 80)
+    model = DeflooredPCRCV(cv=PredefinedSplit([-1] * 20 + [0] * 10)).fit(X, y)
+    assert_path_equals_refits(model, X, y, [(np.arange(20), np.arange(20, 30))])
+
+
+@pytest.mark.parametrize(("cv", "splitter"), [(None, LeaveOneGroupOut()), (3, GroupKFold(3))])
+def test_groups_keep_repeated_rows_together(cv, splitter):
+    X, y = (np.repeat(part, 2, axis=0) for part in table(12, 60))
+    groups = np.repeat(list("abcdefghijkl"), 2)
+    model = DeflooredPCRCV(cv=cv).fit(X, y, groups)
+    assert_path_equals_refits(model, X, y, list(splitter.split(X, y, groups)))
+
+
+def test_gasoline_errors_are_those_of_r_pls():
+    # pls::pcr(octane ~ NIR, 10, data = gasoline, validation = "LOO"), ranks 0 to 10
+    expected = [1.5429899585, 1.4470448949, 1.4743868419, 1.2549446234, 0.2500596362, 0.2502830981]
+    expected += [0.2577933456, 0.2645930676, 0.2724075274, 0.2474174181, 0.2508196190]
+    model = DeflooredPCRCV(10, multipliers=(0,)).fit(*datasets.load_gasoline())
+    assert np.sqrt(model.mse_path_[:, 0]) == pytest.approx(expected, abs=1e-9)
+    assert model.n_components_ == 9
+
+
+def test_the_refit_is_the_best_candidate():
+    X, y = table(40, 2000)
+    model = DeflooredPCRCV().fit(X, y)
+    rank, multiplier = model.n_components_, model.multiplier_
+    assert model.mse_path_[rank, MULTIPLIERS.index(multiplier)] == model.mse_path_.min()
+    assert_close(model.coef_, by_svd(X, y, rank, multiplier=multiplier).coef)
+    assert_close(model.coef_, DeflooredPCR(rank, model.floor_).fit(X, y).coef_)
+    residuals = refit_residuals(X, y, LeaveOneOut().split(X), rank, multiplier=multiplier)
+    assert_close(model.cv_predictions_, y - residuals)
+
+
+def test_rank_zero_can_win_and_predicts_the_mean():
+    rng = np.random.default_rng(0)
+    X, Y = rng.standard_normal((40, 300)), rng.standard_normal((40, 40))
+    model = DeflooredPCRCV().fit(X, Y)
+    empty = model.n_components_ == 0
+    assert empty.any()
+    assert_close(model.predict(X)[0, empty], Y.mean(axis=0)[empty])
+
+
+@pytest.mark.parametrize("name", ["wide", "tall", "ties", "wide, repeated rows", "low rank"])
+@pytest.mark.parametrize("splitter", [None, KFold(4)])
+def test_a_mixture_with_ridge_tails_equals_refitting(name, splitter):
+    X, rng = AWKWARD[name], np.random.default_rng(2)
+    y = X[:, 0] + rng.standard_normal(len(X))
+    folds = list((splitter or LeaveOneOut()).split(X))
+    spectrum = Spectrum(X, y[:, None], centre=True, depth=3)
+    grid = Grid(spectrum, splitter and folds, 3, (0, 1), (1e-4, 0.1, 10))
+    shares = rng.random(grid.errors.shape) * np.isfinite(grid.errors)
+    shares /= shares.sum()
+    penalties, coef, mixed = [*len(X) * grid.penalties, np.inf], 0, 0
+    for _, rank, multiplier, tail in np.argwhere(shares):
+        options = {"multiplier": multiplier, "penalty": penalties[tail]}
+        residuals = refit_residuals(X, y, folds, rank, **options)
+        error = grid.errors[0, rank, multiplier, tail] * spectrum.y_scale[0] ** 2
+        assert error == pytest.approx(np.mean(residuals**2), rel=1e-8)
+        coef += shares[0, rank, multiplier, tail] * by_svd(X, y, rank, **options).coef
+        mixed += shares[0, rank, multiplier, tail] * residuals
+    assert_close(spectrum.coefficients(grid.fitted(shares))[0][0], coef, 1e-8)
+    assert_close(grid.residuals(shares)[0] * spectrum.y_scale, mixed, 1e-8)
+
+
+def test_the_blend_reports_what_it_applies():
+    X, y = table(40, 500)
+    model = DeflooredBlend().fit(X, y)
+    u, s, vt = (part for part in np.linalg.svd(X - X.mean(axis=0), full_matrices=False))
+    assert_close(model.coef_, vt[:39].T @ (model.gains_ * (u.T @ y)[:39] / s[:39]))
+    assert model.rank_weights_.sum() == pytest.approx(1)
+    assert model.rank_weights_.min() >= 0
+
+
+def test_the_blend_beats_ridge_on_myoblasts():
+    X, y = (part.to_numpy() for part in datasets.load_myoblasts())
+    train, test = np.split(np.random.default_rng(0).permutation(len(y)), [150])
+    ridge = RidgeCV(np.geomspace(1e-5, 300, 31) * X[train].var(axis=0).sum())
+    blend_error, ridge_error = (
+        np.mean((model.fit(X[train], y[train]).predict(X[test]) - y[test]) ** 2)
+        for model in (DeflooredBlend(), ridge)
+    )
+    assert blend_error < 0.75 * ridge_error
+
+
+@pytest.mark.parametrize("estimator", [DeflooredPCRCV, DeflooredBlend])
+class TestBoth:
+    @pytest.mark.parametrize("n", range(2, 9))
+    @pytest.mark.parametrize("p", [1, 3, 40])
+    def test_a_few_rows_are_enough(self, estimator, n, p):
+        X, y = table(n, p)
+        model = estimator().fit(X, y)
+        assert np.mean((model.predict(X) - y) ** 2) <= y.var() * (1 + 1e-9)
+
+    def test_intervals_cover(self, estimator):
+        covered = []
+        for seed in range(60):
+            X, y = table(250, 300, seed)
+            lower, upper = estimator().fit(X[:50], y[:50]).predict_interval(X[50:])
+            covered.append(np.mean((lower <= y[50:]) & (y[50:] <= upper)))
+        assert 0.87 <= np.mean(covered) <= 0.94
+
+    def test_each_target_has_its_own_interval(self, estimator):
+        X, Y = table(30, 60, targets=2)
+        together = estimator().fit(X, Y * [1, 100]).predict_interval(X, 0.8)
+        alone = estimator().fit(X, 100 * Y[:, 1]).predict_interval(X, 0.8)
+        assert_close(np.array(together)[..., 1], np.array(alone))
+
+    @pytest.mark.parametrize("coverage", [0, 1, 90, np.nan])
+    def test_a_meaningless_coverage_is_refused(self, estimator, coverage):
+        X, y = table(20, 30)
+        with pytest.raises(ValueError, match="between 0 and 1"):
+            estimator().fit(X, y).predict_interval(X, coverage)
+
+    def test_a_coverage_needs_enough_rows(self, estimator):
+        X, y = table(9, 30)
+        estimator().fit(X, y).predict_interval(X, 0.9)
+        for cv in None, ShuffleSplit(20, test_size=2, random_state=0):
+            with pytest.raises(ValueError, match=r"at least 9 validated rows.* has 8"):
+                estimator(cv=cv).fit(X[:8], y[:8]).predict_interval(X, 0.9)
+
+    def test_bad_groups_are_named(self, estimator):
+        X, y = table(10, 30)
+        for groups in np.arange(9), np.ones(10):
+            with pytest.raises(ValueError, match=r"^groups"):
+                estimator().fit(X, y, groups)
