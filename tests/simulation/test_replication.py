@@ -34,21 +34,13 @@ def assert_same_numbers_from_elsewhere(here, there):
         np.testing.assert_array_equal(here[name], there[name])
 
 
-def local_cluster(**options):
-    distributed = pytest.importorskip("distributed")
-    no_dashboard = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    return distributed.LocalCluster(
-        host="127.0.0.1", dashboard_address=None, scheduler_kwargs=no_dashboard, **options
-    )
-
-
 @pytest.mark.parametrize("n_jobs", [2, 3])
 def test_any_number_of_workers_gives_the_same_numbers(experiment, n_jobs):
     here = replicate(experiment, 37, 5, "risks")
     assert_same_numbers_from_elsewhere(here, replicate(experiment, 37, 5, "risks", n_jobs))
 
 
-def test_a_dask_cluster_gives_the_same_numbers(experiment):
+def test_a_dask_cluster_gives_the_same_numbers(experiment, local_cluster):
     with local_cluster(n_workers=2, threads_per_worker=2) as workers:
         there = replicate(experiment, 37, 5, "risks", scheduler=workers.scheduler_address)
     assert_same_numbers_from_elsewhere(replicate(experiment, 37, 5, "risks"), there)
@@ -83,7 +75,7 @@ def test_a_scheduler_that_does_not_answer_is_a_clear_error(experiment, monkeypat
             replicate(experiment, 2, 0, "risks", scheduler=address)
 
 
-def test_a_scheduler_without_workers_is_a_clear_error(experiment, monkeypatch):
+def test_a_scheduler_without_workers_is_a_clear_error(experiment, monkeypatch, local_cluster):
     monkeypatch.setattr(cluster, "PATIENCE", 2)
     with local_cluster(n_workers=0) as empty, pytest.raises(InputError, match="has no workers"):
         replicate(experiment, 2, 0, "risks", scheduler=empty.scheduler_address)
