@@ -90,6 +90,21 @@ class Grid:
             mixed[:, rows] -= (share.sum(axis=1)[:, None, :-1] @ tails)[:, 0]
         return mixed
 
+    def residuals_of_best(self) -> NDArray:
+        """Each held-out row's residual, (t, v), under the tailless candidate best on the others.
+
+        The overall winner's own residuals flatter it, and would make its intervals too narrow.
+        """
+        totals = self.errors[..., -1, None] * len(self.rows)
+        residuals = np.zeros((len(totals), len(self.rows)))
+        lowest = np.full_like(residuals, np.inf)
+        for rows, rank, missed, _ in self._predictions(np.ones(self.ranks + 1, bool)):
+            for column in np.flatnonzero(self._usable[rank]):
+                others = totals[:, rank, column] - missed[:, column] ** 2
+                np.copyto(residuals[:, rows], missed[:, column], where=others < lowest[:, rows])
+                np.minimum(lowest[:, rows], others, out=lowest[:, rows])
+        return residuals
+
     def _corrections(self, floors: NDArray) -> NDArray:
         """Each multiple of (..., ranks + 1) floors, with 0 standing in for those not usable."""
         return floors[..., None] * (self.multipliers * self._usable)

@@ -42,7 +42,9 @@ def held_out_predictions(
     folds = split(cv, Y, groups)
     spectrum = Spectrum(X, Y, centre=True, depth=max(ranks, shares.BLEND_RANKS))
     cutoffs = Grid(spectrum, folds, ranks, MULTIPLIERS)
-    blend = Grid(spectrum, folds, shares.BLEND_RANKS, MULTIPLIERS, shares.BLEND_PENALTIES)
+    blend = Grid(
+        spectrum, folds, shares.BLEND_RANKS, shares.BLEND_MULTIPLIERS, shares.BLEND_PENALTIES
+    )
     ridge = Grid(spectrum, folds, 0, (0,), RIDGE_PENALTIES)
     uncorrected = np.where(cutoffs.multipliers[:, None] == 0, cutoffs.errors, np.inf)
     if folds is None:
@@ -53,7 +55,7 @@ def held_out_predictions(
         "mean": np.zeros_like(spectrum.responses),
         "PCR": cutoffs.fitted(shares.best(uncorrected)),
         "dPCR": cutoffs.fitted(shares.best(cutoffs.errors)),
-        "blend": blend.fitted(shares.blend(blend.errors, blend.multipliers, blend.distinct_rows)),
+        "blend": blend.fitted(shares.blend(blend.errors, blend.distinct_rows)),
         "ridge": ridge.fitted(shares.best(ridge.errors)),
         "PLS": (pls * spectrum.singular_values).T,
     }

@@ -26,23 +26,22 @@ class TunedRegressor(SpectralRegressor):
     def predict_interval(self, X: ArrayLike, coverage: float = 0.9) -> tuple[NDArray, NDArray]:
         """Lower and upper limits for new responses, each shaped like the result of `predict`.
 
-        The half-width is the ``ceil(coverage * (v + 1))``-th smallest of the v absolute out-of-fold
-        residuals. The coverage holds on average over rows like the training rows, not for each one.
+        The half-width is at position ``coverage * (v + 1) + 1`` among the v sorted absolute
+        out-of-fold residuals. The extra step offsets their optimism: they also tuned the model.
+        The coverage holds on average over rows like the training rows, not for each one.
         """
         predictions = self.predict(X)
         if not (is_non_negative(coverage) and 0 < coverage < 1):
             raise InputError(f"coverage must lie between 0 and 1, not {coverage!r}")
         rows = self._validated_rows
-        position = math.ceil(coverage * (rows + 1) - 1e-9)
-        if position > rows:
+        if rows < (needed := math.ceil(coverage / (1 - coverage) - 1e-9)):
             raise InputError(
-                f"a coverage of {coverage:g} needs at least "
-                f"{math.ceil(coverage / (1 - coverage) - 1e-9)} validated rows, "
+                f"a coverage of {coverage:g} needs at least {needed} validated rows, "
                 f"and this model has {rows}"
             )
-        misses = np.sort(np.abs(self.cv_observed_ - self.cv_predictions_), axis=0)
-        # A splitter may hold a row out several times, which adds residuals but not rows.
-        half_width = misses[math.ceil(position * len(misses) / rows) - 1]
+        misses = np.abs(self.cv_observed_ - self.cv_predictions_)
+        level = min(coverage + 1 / (rows + 1), 1)
+        half_width = np.quantile(misses, level, axis=0, method="weibull")
         return predictions - half_width, predictions + half_width
 
     def _search(
@@ -57,10 +56,10 @@ class TunedRegressor(SpectralRegressor):
         self._validated_rows = grid.distinct_rows
         return grid
 
-    def _store_mixture(self, grid: Grid, mixture: NDArray) -> None:
+    def _store_mixture(self, grid: Grid, mixture: NDArray, residuals: NDArray) -> None:
         spectrum = grid.spectrum
         self._store(spectrum, grid.fitted(mixture))
-        residuals = grid.residuals(mixture) * spectrum.y_scale[:, None]
+        residuals = residuals * spectrum.y_scale[:, None]
         self.cv_predictions_ = self.cv_observed_ - self._per_target(residuals).T
         self.multipliers_ = grid.multipliers
         self.floors_ = spectrum.rescale(spectrum.floors)
@@ -104,7 +103,7 @@ class DeflooredPCRCV(TunedRegressor):
     floors_ : ndarray
         The mean floor at each rank from 0.
     cv_observed_, cv_predictions_ : ndarray of shape (v,) or (v, t)
-        The held-out responses, and the chosen candidate's predictions of them.
+        The held-out responses, and the prediction of each by the candidate best on the others.
     """
 
     def __init__(
@@ -141,7 +140,7 @@ class DeflooredPCRCV(TunedRegressor):
             )
         grid = self._search(X, y, groups, ranks, multipliers=multipliers, margin=self.margin)
         choice = shares.best(grid.errors)
-        self._store_mixture(grid, choice)
+        self._store_mixture(grid, choice, grid.residuals_of_best())
         _, rank, column, _ = np.nonzero(choice)
         multiplier = np.where(rank > 0, grid.multipliers[column], 0.0)
         self.n_components_, self.multiplier_ = self._per_target(rank), self._per_target(multiplier)
@@ -155,7 +154,7 @@ class DeflooredBlend(TunedRegressor):
     """An average of de-floored heads and ridge tails, weighted by their validation error.
 
     This is the estimator to start with. It gains where de-flooring does, and elsewhere stays close
-    to ridge. A candidate divides its r leading components by ``mu_i - m * floor`` and the rest by
+    to ridge. A candidate divides its r leading components by ``mu_i - floor`` or ``mu_i``, and the rest by
     ``mu_i + penalty``, so ridge, PCR and dPCR are all among them. The result is one linear model.
 
     Parameters
@@ -173,8 +172,8 @@ class DeflooredBlend(TunedRegressor):
         The share of the blend at each rank. Rank 0 is ridge.
     gains_ : ndarray, shaped like `spectrum_`
         The multiplier (17) on each component. Least squares has 1, ridge less, de-flooring more.
-    mse_path_ : ndarray of shape (ranks + 1, 5)
-        The validation errors of the candidates without a ridge tail, as in `DeflooredPCRCV`.
+    mse_path_ : ndarray of shape (ranks + 1, 2)
+        The validation errors of PCR and of dPCR, the candidates without a ridge tail.
     """
 
     def __init__(self, cv: Any = None, fit_intercept: bool = True) -> None:
@@ -188,11 +187,11 @@ class DeflooredBlend(TunedRegressor):
             y,
             groups,
             shares.BLEND_RANKS,
-            multipliers=MULTIPLIERS,
+            multipliers=shares.BLEND_MULTIPLIERS,
             penalties=shares.BLEND_PENALTIES,
         )
-        mixture = shares.blend(grid.errors, grid.multipliers, self._validated_rows)
-        self._store_mixture(grid, mixture)
+        mixture = shares.blend(grid.errors, grid.distinct_rows)
+        self._store_mixture(grid, mixture, grid.residuals(mixture))
         self.rank_weights_ = self._per_target(mixture.sum(axis=(2, 3)))
         self.gains_ = self._per_target(grid.weights(mixture) * grid.spectrum.eigenvalues)
         return self

@@ -119,8 +119,17 @@ def test_the_refit_is_the_best_candidate():
     assert model.mse_path_[rank, MULTIPLIERS.index(multiplier)] == model.mse_path_.min()
     assert_close(model.coef_, by_svd(X, y, rank, multiplier=multiplier).coef)
     assert_close(model.coef_, DeflooredPCR(rank, model.floor_).fit(X, y).coef_)
-    residuals = refit_residuals(X, y, LeaveOneOut().split(X), rank, multiplier=multiplier)
-    assert_close(model.cv_predictions_, y - residuals)
+
+
+def test_each_row_is_predicted_by_the_candidate_best_on_the_others():
+    X, y = table(15, 200)
+    model, folds = DeflooredPCRCV(6).fit(X, y), list(LeaveOneOut().split(X))
+    usable = np.argwhere(np.isfinite(model.mse_path_))
+    residuals = np.array(
+        [refit_residuals(X, y, folds, r, multiplier=MULTIPLIERS[m]) for r, m in usable]
+    )
+    winners = [np.sum(residuals[:, others] ** 2, axis=1).argmin() for others, _ in folds]
+    assert_close(model.cv_predictions_, y - residuals[winners, np.arange(15)])
 
 
 def test_rank_zero_can_win_and_predicts_the_mean():

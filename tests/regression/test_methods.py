@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from sklearn.cross_decomposition import PLSRegression
+from sklearn.linear_model import LassoCV, LinearRegression, RidgeCV
+from sklearn.model_selection import KFold, cross_val_predict
+
+from dpcr import DeflooredBlend, DeflooredPCRCV
+from dpcr.regression.methods import held_out_predictions
+from dpcr.regression.pls import pls_path
+from tests.regression.oracles import assert_close, table
+
+
+@pytest.mark.parametrize("p", [12, 200])
+def test_each_method_equals_its_own_estimator(p):
+    X, Y = table(50, p, targets=2)
+    X, Y, new = X[:40] + 5, Y[:40], X[40:] + 5
+    predictions = held_out_predictions(X, Y, new)
+    penalties = np.geomspace(1e-5, 300, 31) * np.sum((X - X.mean(axis=0)) ** 2) / min(X.shape)
+    peers = {
+        "PCR": DeflooredPCRCV(multipliers=(0,)),
+        "dPCR": DeflooredPCRCV(),
+        "blend": DeflooredBlend(),
+        "ridge": RidgeCV(penalties, alpha_per_target=True),
+    }
+    assert_close(predictions["mean"], np.tile(Y.mean(axis=0), (10, 1)))
+    for name, peer in peers.items():
+        assert_close(predictions[name], peer.fit(X, Y).predict(new), 1e-8)
+
+
+def test_pls_and_lasso_are_tuned_on_the_given_folds():
+    X, y = table(50, 30)
+    X, y, new, cv = X[:40], y[:40], X[40:], KFold(4)
+    predictions = held_out_predictions(X, y[:, None], new, cv=cv, lasso=True)
+    models = [PLSRegression(rank, scale=False) for rank in range(1, 21)]
+    best = min(models, key=lambda m: np.sum((cross_val_predict(m, X, y, cv=cv) - y) ** 2))
+    assert_close(predictions["PLS"][:, 0], best.fit(X, y).predict(new))
+    assert_close(predictions["lasso"][:, 0], LassoCV(cv=cv).fit(X, y).predict(new), 0.05)
+
+
+def test_pls_stops_at_least_squares():
+    X, y = table(30, 4)
+    path = pls_path(X - X.mean(axis=0), y - y.mean(), 10)
+    assert_close(path[-1], LinearRegression().fit(X, y).coef_)
+
+
+def test_constant_features_leave_every_method_at_the_mean():
+    predictions = held_out_predictions(
+        np.ones((12, 20)), np.arange(12.0)[:, None], np.ones((1, 20))
+    )
+    assert [value.item() for value in predictions.values()] == pytest.approx([5.5] * 6)
