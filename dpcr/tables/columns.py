@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from dpcr.errors import InputError
+from dpcr.tables.labels import DATE_NAMES
 from dpcr.tables.names import fold, quote
 from dpcr.tables.numbers import is_number
 from dpcr.tables.table import Table
@@ -44,11 +45,38 @@ def _first_column_identifies(table: Table) -> bool:
 def matching(table: Table, patterns: Sequence[str]) -> list[int]:
     """Return the columns that the patterns name, in order, and refuse one that names none."""
     found = []
-    for pattern in patterns:
+    for pattern in table.lookup.split(patterns):
         if not (columns := table.lookup.matching(pattern)):
             raise table.lacks(pattern)
         found += columns
     return list(dict.fromkeys(found))
+
+
+def targets(table: Table, patterns: Sequence[str]) -> list[int]:
+    """Return the target columns, which must be numeric and have names of their own."""
+    found = matching(table, patterns)
+    for column in found:
+        table.find(table.names[column])  # refuses a name that two columns share
+        if table.is_text(column):
+            raise InputError(
+                f"The target {quote(table.names[column])} in {table.source} holds text, such as "
+                f"{quote(table.cell(table.words[column][0], column))}. It must be a number."
+            )
+    table.require_numbers(found)
+    return found
+
+
+def ignored(table: Table, other: Table, patterns: Sequence[str]) -> tuple[list[int], list[str]]:
+    """Return the columns to ignore, and the patterns that match nothing in either file.
+
+    A plain name that matches nothing is a mistake, and would leave a column in.
+    """
+    found = {pattern: table.lookup.matching(pattern) for pattern in patterns}
+    idle = [each for each in patterns if not found[each] and not other.lookup.matching(each)]
+    for pattern in idle:
+        if "*" not in pattern:
+            raise table.lacks(pattern)
+    return [j for columns in found.values() for j in columns], idle
 
 
 def choose_features(
@@ -84,7 +112,7 @@ def choose_features(
             return "annotation in obs"
         if j in named_like_targets:
             return "named like the target; --keep overrides"
-        if names[j].startswith(("meta_", "meta.")):
+        if names[j].startswith(("meta_", "meta.")) or names[j] in DATE_NAMES:
             return "named as an annotation; --keep overrides"
         if table.is_text(j):
             _refuse_other_mark(table, j)
@@ -101,6 +129,8 @@ def choose_features(
         elif reason != "target":
             unused.setdefault(reason, []).append(name or f"column {j + 1}")
     table.require_numbers(features, ", or drop the column with --ignore")
+    if not features:
+        raise InputError(f"{table.source} has no column of numbers to use as a feature.")
     return features, unused
 
 

@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from dpcr.errors import InputError
-from dpcr.tables import columns
+from dpcr.tables import columns, labels
 from dpcr.tables.join import match_columns, match_rows
-from dpcr.tables.names import count, fold, listing, quote
+from dpcr.tables.names import count, listing, quote
 from dpcr.tables.read import read_table
 from dpcr.tables.table import Table
 
@@ -26,6 +25,7 @@ class Layout:
     id: str | None = None
     groups: str | None = None
     time: str | None = None
+    forward: bool = False
     ignore: Sequence[str] = ()
     keep: Sequence[str] = ()
     transpose: bool = False
@@ -74,83 +74,75 @@ def load_dataset(file: str | Path, layout: Layout) -> Dataset:
     other = table
     if layout.targets_file:
         other = read_table(layout.targets_file, layout.decimal, layout.encoding)
-    target_columns = columns.matching(other, layout.target)
+    target_columns = columns.targets(other, layout.target)
     targets = [other.names[j] for j in target_columns]
-    for name, column in zip(targets, target_columns, strict=True):
-        other.find(name)  # refuses a name that two columns share
-        if other.is_text(column):
-            raise InputError(
-                f"The target {quote(name)} in {other.source} holds text, such as "
-                f"{quote(other.cell(other.words[column][0], column))}. It must be a number."
-            )
-    other.require_numbers(target_columns)
 
-    roles = {j: "target" for name in targets for j in table.lookup(name)}
-    id_columns = columns.identifiers(table, roles)
+    taken = [j for name in targets for j in table.lookup(name)]
+    id_columns = columns.identifiers(table, taken)
     if layout.id and (table.lookup(layout.id) or not other.lookup(layout.id) or not id_columns):
         id_columns.insert(0, table.find(layout.id))
     ids = _ids(table, id_columns)
-    rows = np.arange(len(ids))
-    partners = rows if other is table else _join(table, id_columns, other, target_columns, layout)
+    partners = np.arange(len(ids))
+    if other is not table:
+        partners = _join(table, id_columns, other, target_columns, layout)
     y = np.column_stack([other.values(j) for j in target_columns])[partners]
     y[partners < 0] = np.nan
 
-    ignored = [
-        pattern
-        for pattern in ignore
-        if table.lookup.matching(pattern) or not other.lookup.matching(pattern)
-    ]
-    roles = dict.fromkeys(columns.matching(table, ignored), "ignored") | roles
+    ignored, idle = columns.ignored(table, other, ignore)
     keep = columns.matching(table, layout.keep)
-    roles = {j: role for j, role in roles.items() if j not in keep or role != "ignored"}
-    roles |= {j: "identifier" for j in id_columns if j not in keep and roles.get(j) != "target"}
-    for role, name in (("groups", layout.groups), ("time", layout.time)):
-        roles |= dict.fromkeys(table.lookup(name) if name else [], role)
+    roles = dict.fromkeys(ignored, "ignored") | dict.fromkeys(id_columns, "identifier")
+    roles = {j: role for j, role in roles.items() if j not in keep}
+    for role, label in ("groups", layout.groups), ("times", layout.time):
+        roles |= dict.fromkeys(table.lookup(label) if label else [], role)
+    roles |= dict.fromkeys(taken, "target")
     features, unused = columns.choose_features(table, roles, targets, keep)
-    if not features:
-        raise InputError(f"{table.source} has no column of numbers to use as a feature.")
 
-    has_target = np.isfinite(y).any(axis=1)
-    has_features = _has_any(table.numbers, features)
-    rows = rows[has_target & has_features]
-    X = _take(table.numbers, rows, features)
-    names = [table.names[j] for j in features]
-
-    def labels(name: str) -> tuple[Table, int, np.ndarray]:
-        """Find a column that labels the rows, in either file."""
-        home, at = (table, rows) if table.lookup(name) else (other, partners[rows])
-        column = home.find(name)
-        for row in at:
-            if home.cell(row, column) in ("", "NA", "NaN", "N/A", "#N/A"):
-                raise InputError(f"{home.place(row, column)}: every row needs a value here.")
-        return home, column, at
-
-    data = Dataset(table.source, X, y[rows], names, targets, [ids[row] for row in rows])
-    data.id_name = table.names[id_columns[0]] if id_columns else None
-    if layout.groups:
-        home, column, at = labels(layout.groups)
-        data.groups = np.array([fold(home.cell(row, column)) for row in at])
-    if layout.time:
-        data.times = _times(*labels(layout.time))
-
-    notes = data.notes
-    notes.append(
-        f"Used {count(len(rows), 'row')} and {count(len(names), 'feature')} of {data.source}."
+    has_target, has_features = np.isfinite(y).any(axis=1), _has_any(table.numbers, features)
+    rows = np.flatnonzero(has_target & has_features)
+    data = Dataset(
+        table.source,
+        _take(table.numbers, rows, features),
+        y[rows],
+        [table.names[j] for j in features],
+        targets,
+        [ids[row] for row in rows],
+        table.names[id_columns[0]] if id_columns else None,
     )
-    notes += table.notes + ([] if other is table else other.notes)
-    notes += [f"Not used ({reason}): {listing(unused[reason], 12)}." for reason in unused]
-    for dropped, reason in ((~has_target, "a target"), (has_target & ~has_features, "any feature")):
+
+    def in_either_file(name: str) -> tuple[Table, str, np.ndarray]:
+        return (table, name, rows) if table.lookup(name) else (other, name, partners[rows])
+
+    if layout.groups:
+        data.groups = labels.read_groups(*in_either_file(layout.groups))
+    if layout.time:
+        data.times = labels.read_times(*in_either_file(layout.time))
+    elif layout.forward:
+        labels.require_time_order(table, rows)
+        data.times = rows
+
+    remarks = [f"Not used ({reason}): {listing(unused[reason], 12)}." for reason in unused]
+    remarks += [f"No column matches --ignore {quote(pattern)}." for pattern in idle]
+    for dropped, reason in (~has_target, "a target"), (has_target & ~has_features, "any feature"):
         if dropped.any():
             which = listing([ids[row] for row in np.flatnonzero(dropped)], 5)
-            notes.append(f"Dropped {count(dropped.sum(), 'row')} without {reason}: {which}.")
+            remarks.append(f"Dropped {count(dropped.sum(), 'row')} without {reason}: {which}.")
+    if other is not table:
+        remarks += [*other.notes, f"Took no feature from {other.source}."]
     if spare := len(other.lines) - int((partners >= 0).sum()):
-        notes.append(f"Found no features for {count(spare, 'row')} of {other.source}.")
-    if gaps := _count_missing(X):
+        remarks.append(f"Found no features for {count(spare, 'row')} of {other.source}.")
+    data.notes = _account(data, table.notes + remarks)
+    return data
+
+
+def _account(data: Dataset, remarks: list[str]) -> list[str]:
+    size = f"{count(len(data.ids), 'row')} and {count(len(data.features), 'feature')}"
+    notes = [f"Used {size} of {data.source}.", *remarks]
+    if gaps := _count_missing(data.X):
         notes.append(f"Filled {count(gaps, 'missing value')} with the training rows' means.")
-    for kind, values in (("column names", names), ("ids", data.ids)):
+    for kind, values in ("column names", data.features), ("ids", data.ids):
         if repeated := [value for value, n in Counter(values).items() if n > 1]:
             notes.append(f"These {kind} occur more than once: {listing(repeated, 5)}.")
-    return data
+    return notes
 
 
 def load_new_rows(file: str | Path, layout: Layout, training: Dataset) -> NewRows:
@@ -176,9 +168,10 @@ def load_new_rows(file: str | Path, layout: Layout, training: Dataset) -> NewRow
 def _read(file: str | Path, layout: Layout) -> tuple[Table, list[str]]:
     """Return the table with its features in columns, and the patterns still to be ignored."""
     table = read_table(file, layout.decimal, layout.encoding)
+    patterns = table.lookup.split(layout.ignore)
     if not layout.transpose:
-        return table, list(layout.ignore)
-    skipped = {pattern: table.lookup.matching(pattern) for pattern in layout.ignore}
+        return table, patterns
+    skipped = {pattern: table.lookup.matching(pattern) for pattern in patterns}
     table = table.transpose({j for found in skipped.values() for j in found})
     return table, [p for p, found in skipped.items() if not found or table.lookup.matching(p)]
 
@@ -202,33 +195,15 @@ def _join(
     return match_rows(ids, table.source, other_ids, other.source)
 
 
-def _times(table: Table, column: int, rows: np.ndarray) -> np.ndarray:
-    """Read numbers, or dates with the year first: 01/02/2024 has two readings."""
-    if not table.is_text(column):
-        table.require_numbers([column])
-        times = table.values(column)[rows]
-    else:
-        text = pd.Series([table.cell(row, column) for row in rows])
-        dates = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
-        times = (dates - dates.min()).dt.total_seconds().to_numpy()
-    if np.isnan(times).any():
-        row = rows[np.argmax(np.isnan(times))]
-        raise InputError(
-            f"{table.place(row, column)}: {quote(table.cell(row, column))} is neither a number "
-            "nor a date with the year first, such as 2024-02-01."
-        )
-    return times
-
-
 def _take(numbers: Any, rows: np.ndarray, features: list[int]) -> Any:
     if isinstance(numbers, np.ndarray):
-        return numbers[np.ix_(rows, features)]
+        return numbers[rows[:, None], np.array(features)]
     return numbers[rows][:, features]
 
 
 def _has_any(numbers: Any, features: list[int]) -> np.ndarray:
     if isinstance(numbers, np.ndarray):
-        return ~np.isnan(numbers)[:, features].all(axis=1)
+        return np.asarray(~np.isnan(numbers)[:, features].all(axis=1))
     return np.ones(numbers.shape[0], dtype=bool)
 
 

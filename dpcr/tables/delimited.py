@@ -35,10 +35,13 @@ def read_delimited(path: Path, decimal: str | None, encoding: str | None) -> Tab
 
 
 def _open_text(path: Path, encoding: str | None) -> io.TextIOWrapper:
+    buffer, size = io.BytesIO(), path.stat().st_size
     with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-        data = b"" if path.stat().st_size > MAX_BYTES else file.read(MAX_BYTES + 1)
-    if max(len(data), path.stat().st_size) > MAX_BYTES:
+        while size <= MAX_BYTES and buffer.write(file.read(2**24)):
+            size = buffer.tell()
+    if size > MAX_BYTES:
         raise InputError(f"{path} is past the limit of {MAX_BYTES:,} bytes of text.")
+    data = buffer.getvalue()
     # Statistical detectors go wrong on tables, which hold too few letters to judge by.
     encoding = encoding or UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).original_encoding
     return io.TextIOWrapper(io.BytesIO(data), encoding or "utf-8", newline="")

@@ -137,7 +137,8 @@ def _header(parts: list[_Rows]) -> tuple[list[str], int]:
 
 def _footers(parts: list[_Rows], header_line: int, width: int) -> tuple[float, list[str]]:
     """Return the line where closing remarks and totals begin, and their first cells."""
-    end, footers = np.inf, []
+    end = np.inf
+    footers: list[str] = []
     for part, i in ((each, j) for each in parts[::-1] for j in reversed(range(len(each.lines)))):
         label = next(text for text in part.row(i) if text)
         is_remark = part.filled[i] == 1 and width > 1 and (" " in label or label[0] == "#")

@@ -25,16 +25,16 @@ class Lookup:
         """Return the positions of `name`."""
         return self._exact.get(name) or self._folded.get(fold(name), [])
 
+    def split(self, patterns: Sequence[str]) -> list[str]:
+        """Split lists at their commas, unless the comma is part of a name."""
+        return [part for each in patterns for part in ([each] if self(each) else each.split(","))]
+
     def matching(self, pattern: str) -> list[int]:
-        """Return the positions of a name, of a shell-style pattern, or of a list of either."""
-        if found := self(pattern):
-            return found
+        """Return the positions of a name, or else of a shell-style pattern."""
         folded = fold(pattern)
-        found = [j for name, at in self._folded.items() if fnmatchcase(name, folded) for j in at]
-        if not found and "," in pattern:
-            parts = [self.matching(part) for part in pattern.split(",")]
-            found = [j for part in parts for j in part] if all(parts) else []
-        return sorted(set(found))
+        return self(pattern) or sorted(
+            j for name, at in self._folded.items() if fnmatchcase(name, folded) for j in at
+        )
 
     def suggest(self, name: str) -> str:
         """Return a sentence that offers the nearest name, or else the first few."""

@@ -116,7 +116,7 @@ def _parse_spelt(cells: pa.Array) -> np.ndarray:
     values = np.full(len(cells), np.nan)
     values[matches(cells, "(?i)^true$")] = 1
     values[matches(cells, "(?i)^false$")] = 0
-    cells = pc.replace_substring_regex(cells, r"^\((.*\..*|.*,.*)\)$", r"-\1")  # accountants' minus
+    cells = pc.replace_substring_regex(cells, r"^\((.+)\)$", r"-\1")  # accountants' minus
     bare = pc.replace_substring_regex(cells, f"[,%{_SPACERS}{_CURRENCIES}]", "")
     bare = pc.replace_substring(bare, "−", "-")
     valid = matches(cells, _SPELT["."]) & matches(bare, _PLAIN)

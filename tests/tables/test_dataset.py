@@ -69,6 +69,12 @@ def test_every_unused_column_is_named():
     assert kept.features == ["y_water", "qc2", "a", "b"]
 
 
+def test_a_pattern_may_match_nothing():
+    data = load(TABLE, ignore=["b*,c*"])
+    assert data.features == ["a"]
+    assert "No column matches --ignore 'c*'." in data.notes
+
+
 def test_rows_without_a_target_or_any_feature_are_dropped_and_counted():
     data = load(TABLE + "r4,NA,1,2\nr5,,1,2\nr6,4,,\n")
     assert_array_equal(data.X, X)
@@ -106,6 +112,8 @@ def test_a_copy_of_the_target_beside_the_features_is_no_feature():
 def test_times_are_numbers_or_dates():
     text = "when,y,a\n2024-03-01,1,1\n2023-12-31,2,2\n2024-01-02,3,5\n"
     assert list(np.argsort(load(text, time="when").times)) == [1, 2, 0]
+    with pytest.raises(InputError, match=r"row 3.*earlier.*--time 'when'"):
+        load(text, forward=True)
     with pytest.raises(InputError, match="'01/02/2024' is neither"):
         load(text.replace("2024-01-02", "01/02/2024"), time="when")
 
@@ -121,7 +129,7 @@ def test_times_are_numbers_or_dates():
         (TABLE.replace("y", "yield"), {"target": "yeild"}, "Did you mean 'yield'"),
         (TABLE.replace("b", "y"), {}, "2 columns called 'y'"),
         (TABLE, {"target": "id"}, "holds text"),
-        (TABLE, {"ignore": ["c*"]}, r"no column 'c\*'"),
+        (TABLE, {"ignore": ["a,c"]}, "no column 'c'"),
         (TABLE, {"ignore": ["a", "b"]}, "no column of numbers"),
         (TABLE.replace("21", ""), {"groups": "b"}, "row 3 .* needs a value"),
         (TABLE, {"targets": "id,y\nr1,1\nr1,2\n"}, "y.csv repeats the id 'r1'"),
