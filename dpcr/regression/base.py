@@ -7,15 +7,18 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    validate_data,
+)
 
 from dpcr.errors import InputError
 from dpcr.regression.blocks import Blocks, Matrix
 from dpcr.regression.spectrum import Spectrum
 
 STORED_SCORES = 5
-# X keeps its dtype and storage. `Blocks` converts it piece by piece, and finds NaN on the way.
-X_CHECKS = {"accept_sparse": ("csr", "csc"), "dtype": "numeric", "ensure_all_finite": False}
 
 
 class SpectralRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
@@ -26,7 +29,7 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def predict(self, X: ArrayLike) -> NDArray:
         """Predict from (rows, p) features: shape (rows,), or (rows, t) if y was two-dimensional."""
         check_is_fitted(self, "coef_")
-        table = Blocks(validate_data(self, X, reset=False, **X_CHECKS))
+        table = Blocks(self._table(X, reset=False))
         with np.errstate(invalid="ignore", over="ignore"):
             # The row of ones shows a NaN even in a column whose coefficient is zero.
             products = table.times(np.vstack([self.coef_, np.ones(self.n_features_in_)]).T)
@@ -43,11 +46,28 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         """X as an array or sparse matrix, and y as an (n, t) array."""
         if not isinstance(self.fit_intercept, bool | np.bool_):
             raise InputError(f"fit_intercept must be True or False, not {self.fit_intercept!r}")
-        y_checks = {"ensure_2d": False, "dtype": np.float64}
-        table, targets = validate_data(self, X, y, validate_separately=(X_CHECKS, y_checks))
+        if y is None:
+            raise InputError("fit requires y to be passed, but the target y is None")
+        table = self._table(X, reset=True)
+        targets = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
         check_consistent_length(table, targets)
         self._one_target = targets.ndim == 1
         return table, targets.reshape(len(targets), -1)
+
+    def _table(self, X: Any, *, reset: bool) -> Matrix:
+        """X in its own dtype and storage: `Blocks` converts it in pieces, and finds any NaN."""
+        # scikit-learn inspects a frame column by column, which can take longer than the fit.
+        kinds = set(X.dtypes) if hasattr(X, "iloc") and X.ndim == 2 else {None}
+        plain = all(isinstance(kind, np.dtype) and kind.kind in "fiu" for kind in kinds)
+        table = check_array(
+            X.to_numpy() if plain else X,
+            accept_sparse=("csr", "csc"),
+            ensure_all_finite=False,
+            estimator=self,
+            input_name="X",
+        )
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        return table
 
     def _store(self, spectrum: Spectrum, fitted: NDArray) -> None:
         """Keep the fit with (q, t) coordinates `fitted`, and what the plots need."""

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from dpcr.regression.blocks import BLOCK_ENTRIES
 from dpcr.regression.floors import MARGIN, admissible, tied, weights
 from dpcr.regression.spectrum import Spectrum
-from dpcr.regression.validation import Folds, hold_out
+from dpcr.regression.validation import Folds, HeldOut, hold_out
 
 
 class Grid:
@@ -57,24 +58,18 @@ class Grid:
         self._usable = np.ones((ranks + 1, len(self.multipliers)), bool)
         self._usable[1:] = (np.array(usable) & ~tied(last, following).any(axis=0)).T
 
-        shape = (spectrum.Y.shape[1], *self._usable.shape, len(self.penalties) + 1)
-        squares = np.zeros(shape)
-        for _, rank, missed, tails in self._predictions(np.ones(ranks + 1, bool)):
-            block = squares[:, rank]
-            block += np.vecdot(missed, missed)[..., None]
-            block[..., :-1] += np.vecdot(tails, tails)[:, None] - 2 * missed @ tails.mT
-        self.errors = np.where(self._usable[..., None], squares.clip(0) / len(self.rows), np.inf)
+        self.errors = np.where(self._usable[..., None], self._mean_squares(), np.inf)
 
     def weights(self, shares: NDArray) -> NDArray:
         """The (t, q) component weights of a mixture, whose `shares` have the shape of `errors`."""
-        eigenvalues = self.spectrum.eigenvalues
-        mixed = np.zeros((len(shares), len(eigenvalues)))
-        floors = self._corrections(self.spectrum.floors[: self.ranks + 1])
-        for rank in np.flatnonzero(shares.any(axis=(0, 2, 3))):
-            heads = weights(eigenvalues[:rank], rank, floors[rank, :, None])
-            tails = weights(eigenvalues[rank:], 0, penalty=self.penalties[:, None])
-            mixed[:, :rank] += shares[:, rank].sum(axis=2) @ heads
-            mixed[:, rank:] += shares[:, rank].sum(axis=1)[:, :-1] @ tails
+        eigenvalues, ranks = self.spectrum.eigenvalues, self.ranks
+        floors = self._corrections(self.spectrum.floors[: ranks + 1])[..., None]
+        heads = weights(eigenvalues[:ranks], np.arange(ranks + 1)[:, None, None], floors)
+        tails = weights(eigenvalues, 0, penalty=self.penalties[:, None])
+        in_tail = shares[..., :-1].sum(axis=2).cumsum(axis=1)  # component k is, for ranks up to k
+        mixed = in_tail[:, -1] @ tails
+        mixed[:, :ranks] = np.vecdot(in_tail[:, :-1], tails[:, :ranks].T)
+        mixed[:, :ranks] += np.tensordot(shares.sum(axis=3), heads, 2)
         return mixed
 
     def fitted(self, shares: NDArray) -> NDArray:
@@ -83,51 +78,64 @@ class Grid:
 
     def residuals(self, shares: NDArray) -> NDArray:
         """The mixture's (t, v) residuals on the held-out rows, in the spectrum's units."""
-        mixed = np.zeros((len(shares), len(self.rows)))
-        for rows, rank, missed, tails in self._predictions(shares.sum(axis=(0, 2, 3)) > 0):
-            share = shares[:, rank]
-            mixed[:, rows] += (share.sum(axis=2)[:, None] @ missed)[:, 0]
-            mixed[:, rows] -= (share.sum(axis=1)[:, None, :-1] @ tails)[:, 0]
-        return mixed
+        by_head = shares.sum(axis=3)
+        # Each tail is ridge, less the components that its head holds: those before its rank.
+        from_rank = shares[:, ::-1, :, :-1].sum(axis=2).cumsum(axis=1)[:, ::-1]
+        mixed = []
+        for part in self._parts():
+            residuals = -np.einsum("vat,ta->tv", part.ridge, from_rank[:, 0])
+            for rank in range(self.ranks):
+                taken = from_rank[:, rank + 1] @ self._shrinkage(part, rank)
+                residuals += taken * part.contributions[:, rank].T
+            mixed.append(residuals + np.einsum("trm,rmtv->tv", by_head, self._missed(part)))
+        return np.hstack(mixed)
 
     def residuals_of_best(self) -> NDArray:
         """Each held-out row's residual, (t, v), under the tailless candidate best on the others.
 
         The overall winner's own residuals flatter it, and would make its intervals too narrow.
         """
-        totals = self.errors[..., -1, None] * len(self.rows)
-        residuals = np.zeros((len(totals), len(self.rows)))
-        lowest = np.full_like(residuals, np.inf)
-        for rows, rank, missed, _ in self._predictions(np.ones(self.ranks + 1, bool)):
-            for column in np.flatnonzero(self._usable[rank]):
-                others = totals[:, rank, column] - missed[:, column] ** 2
-                np.copyto(residuals[:, rows], missed[:, column], where=others < lowest[:, rows])
-                np.minimum(lowest[:, rows], others, out=lowest[:, rows])
-        return residuals
+        totals = np.moveaxis(self.errors[..., -1], 0, -1)[self._usable] * len(self.rows)
+        chosen = []
+        for part in self._parts():
+            missed = self._missed(part)[self._usable]
+            winners = np.argmin(totals[..., None] - missed**2, axis=0, keepdims=True)
+            chosen.append(np.take_along_axis(missed, winners, axis=0)[0])
+        return np.hstack(chosen)
+
+    def _mean_squares(self) -> NDArray:
+        """Every candidate's error. A residual is what the head misses, less what the tail adds."""
+        squares = np.zeros((*self._usable.shape, self.spectrum.Y.shape[1], len(self.penalties) + 1))
+        for part in self._parts():
+            missed, tails = self._missed(part), part.ridge.T.copy()
+            squares += np.vecdot(missed, missed)[..., None]
+            for rank in range(self.ranks + 1) if len(self.penalties) else ():
+                if rank:  # one more component moves from the tail to the head
+                    moved = np.ascontiguousarray(part.contributions[:, rank - 1].T)
+                    tails -= moved[:, None] * self._shrinkage(part, rank - 1)
+                crossed = missed[rank].swapaxes(0, 1) @ tails.mT
+                squares[rank, ..., :-1] += np.vecdot(tails, tails) - 2 * crossed.swapaxes(0, 1)
+        return np.moveaxis(squares, 2, 0).clip(0) / len(self.rows)
+
+    def _parts(self) -> Iterator[HeldOut]:
+        """The held-out rows, in blocks that bound the memory of `_missed`."""
+        step = max(BLOCK_ENTRIES // (self._usable.size * self.spectrum.Y.shape[1]), 16)
+        for start in range(0, len(self.rows), step):
+            yield HeldOut(*(field[start : start + step] for field in self._held_out))
+
+    def _missed(self, part: HeldOut) -> NDArray:
+        """The residuals of the heads alone, shape (ranks + 1, M, t, rows)."""
+        floors = self._corrections(part.floors)
+        missed = np.zeros((*self._usable.shape, *part.deviations.T.shape))
+        for rank in np.flatnonzero(self._usable.any(axis=1)):
+            heads = 1 / (part.eigenvalues[:, None, :rank] - floors[:, rank, :, None])
+            missed[rank] = (heads @ part.contributions[:, :rank]).transpose(1, 2, 0)
+        return np.subtract(np.ascontiguousarray(part.deviations.T), missed, out=missed)
+
+    def _shrinkage(self, part: HeldOut, component: int) -> NDArray:
+        """Ridge's weight on one component of each row's fold, shape (A, rows)."""
+        return 1 / (part.eigenvalues[:, component] + self.penalties[:, None])
 
     def _corrections(self, floors: NDArray) -> NDArray:
         """Each multiple of (..., ranks + 1) floors, with 0 standing in for those not usable."""
         return floors[..., None] * (self.multipliers * self._usable)
-
-    def _predictions(self, wanted: NDArray) -> Iterator[tuple[slice, int, NDArray, NDArray]]:
-        """For blocks of held-out rows and each wanted rank, yield the two halves of a residual.
-
-        They are what each head misses, (t, M, rows), and what each tail predicts, (t, A, rows).
-        """
-        held_out = self._held_out
-        wanted = wanted & self._usable.any(axis=1)
-        step = max(
-            2**18 // (held_out.deviations.shape[1] * (self.ranks + len(self.penalties) + 1)), 64
-        )
-        for start in range(0, len(self.rows), step):
-            rows = slice(start, start + step)
-            eigenvalues, contributions = held_out.eigenvalues[rows], held_out.contributions[rows]
-            floors, tails = self._corrections(held_out.floors[rows]), held_out.ridge[rows].T.copy()
-            for rank in range(np.flatnonzero(wanted)[-1] + 1):
-                if rank and len(self.penalties):  # this component moves from the tail to the head
-                    shrinkage = 1 / (eigenvalues[:, rank - 1] + self.penalties[:, None])
-                    tails -= contributions[:, rank - 1].T[:, None] * shrinkage
-                if wanted[rank]:
-                    heads = 1 / (eigenvalues[:, None, :rank] - floors[:, rank, :, None])
-                    missed = held_out.deviations[rows, None] - heads @ contributions[:, :rank]
-                    yield rows, rank, np.ascontiguousarray(missed.T), tails

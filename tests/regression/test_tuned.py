@@ -224,3 +224,11 @@ class TestBoth:
         for groups in np.arange(9), np.ones(10):
             with pytest.raises(ValueError, match=r"^groups"):
                 estimator().fit(X, y, groups)
+
+
+@pytest.mark.parametrize("shape", [(110, 300), (150, 90)])
+def test_leave_one_out_equals_refitting_with_many_distant_eigenvalues(shape):
+    X, y = table(*shape)
+    residuals = refit_residuals(X, y, LeaveOneOut().split(X), 5, multiplier=0.5)
+    error = DeflooredPCRCV(6).fit(X, y).mse_path_[5, 1]
+    assert error == pytest.approx(np.mean(residuals**2), rel=1e-11)
