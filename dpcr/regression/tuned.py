@@ -154,8 +154,9 @@ class DeflooredBlend(TunedRegressor):
     """An average of de-floored heads and ridge tails, weighted by their validation error.
 
     This is the estimator to start with. It gains where de-flooring does, and elsewhere stays close
-    to ridge. A candidate divides its r leading components by ``mu_i - floor`` or ``mu_i``, and the rest by
-    ``mu_i + penalty``, so ridge, PCR and dPCR are all among them. The result is one linear model.
+    to ridge. A candidate divides its r leading components by ``mu_i - floor`` or ``mu_i``, and the
+    rest by ``mu_i + penalty``, so ridge, PCR and dPCR are all among them. The result is one linear
+    model.
 
     Parameters
     ----------
