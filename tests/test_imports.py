@@ -11,6 +11,7 @@ PACKAGE = Path(__file__).parents[1] / "dpcr"
 LAYERS = [
     {"__main__"},
     {"cli"},
+    {"commands"},
     {"book"},
     {"plots"},
     {"tables"},
