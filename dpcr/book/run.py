@@ -47,7 +47,7 @@ def run(name: str, assignments: Iterable[Iterable[str]], folder: Path) -> Path:
             raise InputError(f"{error} (the notebook so far is {failed})") from None
 
         # Two chapters may give a figure the same name.
-        for saved in _files(stage):
+        for saved in _files(stage / "figures"):
             saved.rename(saved.with_name(f"{name}-{saved.name}"))
         nbformat.write(notebook, stage / f"{name}.ipynb")
         (stage / f"{name}.html").write_text(render_page(notebook, chapter), encoding="utf-8")
@@ -101,7 +101,7 @@ def _require_ours(folder: Path, name: str, files: list[str]) -> None:
     for file in files:
         if file not in ours and (folder / file).exists():
             raise InputError(
-                f"{folder / file} is not from an earlier run; move it or choose another folder"
+                f"{folder / file} is not from a run of {name}; move it or choose another folder"
             )
 
 
