@@ -28,5 +28,6 @@ parts:
       - file: docs/your-table
       - file: docs/data
       - file: docs/limits
+      - file: docs/accuracy
       - file: docs/benchmarks
       - file: docs/chapters
