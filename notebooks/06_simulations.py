@@ -96,7 +96,8 @@ from dpcr.theory import Population, SpikedLimit
 # $a$ is the floor. A flat tail has the single variance $\tau = na/m$, and $\gamma = m/n$ is its
 # aspect ratio. The larger $\gamma$ is, the sharper the floor. A feature's *energy* is its variance
 # times its squared coefficient. The head's energies add up to $E_H = 1$, and the tail's to $E_T$,
-# which is zero except in Figure 2.
+# which is zero except in Figure 2. The response noise has standard deviation $\sigma$. The
+# parameters above start at the paper's grids, noise and number of replications.
 #
 # | Figure | Head | Tail | What varies |
 # |:--|:--|:--|:--|
@@ -208,17 +209,10 @@ def corrected_risks(sample, rank, corrections):
 
 def sweep(label, experiment, design, grid, replications=replications):
     """What the experiment returns along a grid, as arrays of shape (replications, len(grid))."""
-    points = [
-        replicate(
-            partial(experiment, design(x)),
-            replications,
-            seed,
-            f"{label} at {x:.10g}",
-            n_jobs,
-            scheduler,
-        )
-        for x in grid
-    ]
+    repeat = partial(
+        replicate, replications=replications, seed=seed, n_jobs=n_jobs, scheduler=scheduler
+    )
+    points = [repeat(partial(experiment, design(x)), label=f"{label} at {x:.10g}") for x in grid]
     return {name: np.stack([point[name] for point in points], axis=1) for name in points[0]}
 
 
@@ -594,8 +588,8 @@ if "1b" in chosen:
 #
 # $$\frac{d_1}{m} \to \frac{(\int w)^2}{\int w^2}, \qquad \frac{d_2}{m} \to \frac{(\int w^2)^2}{\int w^4}.$$
 #
-# The grid average of a monotone function misses its integral by at most its range over $m$. That
-# gives the check its tolerance.
+# The grid average of a monotone function misses its integral by at most its range divided by $m$.
+# That gives the check its tolerance.
 
 
 # %%
@@ -736,8 +730,8 @@ if "2" in chosen:
     )
 
 # %% [markdown]
-# The first of those numbers also tells us how to read the head's energies. We run both natural
-# readings at $n = 45$, with enough replications that the paper's own error dominates.
+# The difference at $n = 45$ also tells us how to read the head's energies. We run both natural
+# readings at that size, with enough replications that the paper's own error dominates.
 
 # %% tags=["hide-input"]
 if "2" in chosen and noise == 0.5 and max_rank == 12:
@@ -771,9 +765,8 @@ def with_all_ranks(figure, name, x_name, grid, design, *others):
     run = sweep(f"Figure {figure}, {name}", one_spike, design, grid)
     samples = only(run, "pcr_rank1", "pcr_best_allranks", "dpcr_plugin", *others)
     samples["diff_plugin_minus_pcr"] = run["dpcr_plugin"] - run["pcr_rank1"]
-    return keep(figure, name, x_name, grid, samples), np.median(run["best rank"], axis=0).astype(
-        int
-    )
+    best_ranks = np.median(run["best rank"], axis=0).astype(int)
+    return keep(figure, name, x_name, grid, samples), best_ranks
 
 
 # %% tags=["hide-input"]
@@ -864,9 +857,8 @@ def validate(population, rng):
     held_out = train.fresh(n, rng)
     X, y, held_out_y = train.X, train.response(rng), held_out.response(rng)
     gram = X @ X.T / n
-    eigenvalues, vectors = (
-        part[..., ::-1] for part in eigh(gram, subset_by_index=(n - max_rank, n - 1))
-    )
+    ascending, vectors = eigh(gram, subset_by_index=(n - max_rank, n - 1))
+    eigenvalues, vectors = ascending[::-1], vectors[:, ::-1]
     components = (vectors * (y @ vectors)).T @ X / n
     floors = mean_floors(eigenvalues, np.trace(gram) - eigenvalues.sum(), n)
 
@@ -876,12 +868,12 @@ def validate(population, rng):
     ranks, corrections = ranks[allowed], corrections[allowed]
     fits = weights(eigenvalues, ranks[:, None], corrections[:, None]) @ components
     errors = np.mean((fits @ held_out.X.T - held_out_y) ** 2, axis=1)
-    selected, selected_pcr = errors.argmin(), np.where(corrections == 0, errors, np.inf).argmin()
+    selected = errors.argmin()
+    selected_pcr = np.where(corrections == 0, errors, np.inf).argmin()
 
     def at_true_rank(floor):
-        return train.loss(
-            weights(eigenvalues, 3, floor * admissible(eigenvalues[2], floor)) @ components
-        )
+        correction = floor if admissible(eigenvalues[2], floor) else 0.0
+        return train.loss(weights(eigenvalues, 3, correction) @ components)
 
     return {
         "pcr_validated": train.loss(fits[selected_pcr]),
@@ -1020,7 +1012,8 @@ if running("5"):
 #
 # ## The numbers as a file
 #
-# A rerun keeps each figure as PNG and PDF, and every simulated series in one table.
+# A rerun keeps each figure as PNG and PDF, and every simulated series in one table. `dpcr run` puts
+# the chapter's name in front of each file's.
 
 # %% tags=["hide-input"]
 summary = pd.DataFrame(
@@ -1045,8 +1038,9 @@ show.text(
 # - PCR's best rank is chosen with hindsight, for each design, while dPCR's is fixed. That favours PCR,
 #   as a test of Theorem 4.4 should. A dPCR that tuned its rank and correction in the same way could
 #   not lose, because a correction of zero is PCR.
-# - These floors are much broader than the proofs need. The figures show the effect outside the
-#   theorems' hypotheses; [Section 4](04_sharp_floors.ipynb) tests the bounds inside them.
+# - Figure 5's light tail apart, these floors are wider, next to the head, than the proofs of
+#   [Section 4](04_sharp_floors.ipynb) allow. The figures show the effect outside the hypotheses, and
+#   that chapter tests the bounds inside them.
 # - Every design is Gaussian, with nearly all of its signal in the head, and the only rival is PCR.
 #   [Section 7](07_discussion.ipynb) tries other designs, ridge and PLS, and
 #   [Real data](real_data.ipynb) tries real tables.
