@@ -40,7 +40,7 @@ seed = 0  # fixes every random draw
 from dpcr.book import require
 
 require.integer("n", n, 30, 500)
-require.integer("m", m, 2 * n, 5_000_000 // n)
+require.integer("m", m, max(2 * n, 500), 5_000_000 // n)  # or sparse rows can be empty
 require.number("noise", noise, 0, 2)
 require.integer("max_rank", max_rank, 3, min(n // 2, 50))
 require.integers("sizes", sizes, 20, 2_000)
@@ -161,7 +161,8 @@ def over_uneven_tail(head, energies=None):
 # tends to the minimum (57).
 #
 # **Proof.** We import what Section 5 imports: the $t_j$ follow the Marchenko–Pastur law $F$, the
-# largest tends to its upper edge $u$, and $\hat\mu_1 \to \rho > u$. For a fixed $x > u$, the sum
+# largest tends to its upper edge $u$, and $\hat\mu_1$ tends to the outlier $\rho > u$ of (51).
+# For a fixed $x > u$, the sum
 # $n^{-1}\sum_j g_j^2/(x - t_j)$ has variance of order $1/n$ given the tail, so it tends to
 # $G(x) = \int (x - t)^{-1}dF(t)$. It decreases in $x$, so its value at $\hat\mu_1$ is trapped between
 # its values just either side of $\rho$. Hence $1/\lambda = G(\rho)$. By interlacing, the discarded
@@ -377,7 +378,7 @@ show.text(
 )
 
 # %% [markdown]
-# At the default parameters the gain is a few per cent at best. The plug-in misses the best denominator by
+# At the default parameters the gain is several per cent at best. The plug-in misses the best denominator by
 # little, and near a minimum a small miss costs its square. The last two rows are the warning: once
 # the retained components reach into the bulk, the harmonic correction inflates noise and does worse
 # than the plug-in. On the broad bulks, neither correction catches PCR at a high rank. The next
@@ -392,7 +393,7 @@ show.text(
 # \varphi(A) = \lambda(1-A)^2 + \tau A(1-A).$$
 #
 # $A(s) = \nu_\lambda([s,\infty))$ is the share of the spike's direction that those components span,
-# and $V(s) = \int_s^\infty x^{-1}dF(x)$. The infimum of $R(s)$ over $0 \le s \le \infty$ is
+# under the signal measure $\nu_\lambda$ of (63), and $V(s) = \int_s^\infty x^{-1}dF(x)$. The infimum of $R(s)$ over $0 \le s \le \infty$ is
 # $L_{\mathrm{PCR}}$ (69). But the best rank is chosen after seeing the design, from ever more ranks.
 # Might some lucky one beat $L_{\mathrm{PCR}}$? The paper writes down the statement that none does,
 #
@@ -448,15 +449,15 @@ show.text(
 # are bounded and jump only at $s$, where neither limit has mass.
 #
 # Fix $\epsilon > 0$. $V$ is bounded and continuous, as $F$ has a density and $\ell > 0$. So we can
-# choose $\infty = s_0 > s_1 > \dots > s_J$, regular after the first and with $s_J < \ell$, such that
-# $V$ rises by at most $\epsilon$ from each to the next. Then $r(s_0) = 0$, and $r(s_J) = n$ with
+# choose $\infty = c_0 > c_1 > \dots > c_J$, regular after the first and with $c_J < \ell$, such that
+# $V$ rises by at most $\epsilon$ from each to the next. Then $r(c_0) = 0$, and $r(c_J) = n$ with
 # probability tending to 1. On that event every rank lies in a block
-# $r(s_{j-1}) \le r \le r(s_j)$.
+# $r(c_{j-1}) \le r \le r(c_j)$.
 #
 # **Step 4: the lower bound.** By Step 2, the risk throughout block $j$ is at least a quantity that
 # converges to
 #
-# $$b^2\varphi(A(s_j)) + \sigma^2\tau V(s_{j-1}) \ge R(s_j) - \sigma^2\tau\epsilon
+# $$b^2\varphi(A(c_j)) + \sigma^2\tau V(c_{j-1}) \ge R(c_j) - \sigma^2\tau\epsilon
 # \ge L_{\mathrm{PCR}} - \sigma^2\tau\epsilon.$$
 #
 # There are only $J$ blocks, so they converge together. As $\epsilon$ was arbitrary, this is (70).
@@ -466,7 +467,7 @@ show.text(
 # continuous, so $R$ at an atom is the limit of $R$ at regular cutoffs just below it. And $s = 0$ and
 # $s = \infty$ give the same $R$ as any cutoff below $\ell$ or beyond the support. ∎
 #
-# The feared cases need no separate treatment. **The outlier** may make $A$ jump inside a block, as
+# The awkward cases need no separate treatment. **The outlier** may make $A$ jump inside a block, as
 # it does from rank 0 to rank 1, but Step 4 credits the whole block with the jump, at a cutoff that
 # (69) already counts. **The edges**, and any ranks that crowd near them, lie inside blocks like all
 # the others. **The noise** is the one part that could make a block cheaper than its end, and it
@@ -661,7 +662,7 @@ show.table(
 # **What breaks.** The first term is the same for every law: long rows are always nearly orthogonal,
 # on average. The law enters only through $c$, the relative spread of the rows' squared lengths.
 #
-# - With independent entries of kurtosis $k$, $c^2 = (k-1)/d_1$. It vanishes as the tail grows.
+# - With independent coordinates of kurtosis $k$, $c^2 = (k-1)/d_1$. It vanishes as the tail grows.
 # - If each row is a Gaussian row times its own random scale $\omega$, with
 #   $\mathbb E\omega^2 = 1$, then $c^2 = (1 + 2/d_1)\,\mathbb E\omega^4 - 1$. **No number of features
 #   removes it.** Each row has a floor of its own, about $a\omega^2$. This is also the paper's worry
@@ -1003,7 +1004,8 @@ show.table(regret_table)
 show.text(
     " ".join(
         f"On the {name} floor the best pair has mean risk {result['best'].mean():.2g}, and "
-        f"{validation_rows[-1]:,} validation rows add {result['regret'][:, -1].mean():.2g} to it."
+        f"{validation_rows[-1]:,} validation rows leave a regret of "
+        f"{result['regret'][:, -1].mean():.2g}."
         for name, result in tuned.items()
     )
 )
@@ -1042,7 +1044,7 @@ show.text(
 #
 # **Dicker and Foster's** correction is rank-1 dPCR with the smallest eigenvalue as the floor. We had
 # only the abstract and opening of their article, *One-shot learning and big data with n = 2* (2013),
-# so we use the form that our paper describes: the gap between the first and last eigenvalues. With
+# so we use the form that the paper describes: the gap between the first and last eigenvalues. With
 # two rows it is the plug-in. With many, $\hat\mu_n$ is the bulk's lower edge, about
 # $2a/\sqrt\gamma$ below its mean. That error adds $4a^2/(\gamma\lambda^2)$ to the risk for each unit of
 # energy, where (57) is about $a^2/(\gamma\lambda^2)$. So as the floor sharpens it has dPCR's rate,
@@ -1187,14 +1189,20 @@ fig.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center")
 show.figure(fig, "neighbours", "The risk of nine tuned methods, on a sharp floor and a broad bulk.")
 show.table(
     {"method": methods}
-    | {arena: [estimate(risk[name]) for name in methods] for arena, risk in contests.items()}
+    | {arena: [risk[name].mean() for name in methods] for arena, risk in contests.items()}
 )
 neighbours = methods[:5]
 rivals = {
     arena: neighbours[np.argmin([risk[name].mean() for name in neighbours])]
     for arena, risk in contests.items()
 }
-show.text("The paired differences from the best of the first five methods are more precise:")
+relative_error = max(
+    1 / np.divide(*mean_and_error(risk[name])) for risk in contests.values() for name in methods
+)
+show.text(
+    f"No standard error is above {relative_error:.0%} of its mean risk. Here are the paired "
+    "differences from the best of the first five methods:"
+)
 show.table(
     {"design": list(rivals), "best neighbour": list(rivals.values())}
     | {
