@@ -140,11 +140,7 @@ check.statistical(
 #
 # $$t = -\frac1G + \frac{\gamma\tau}{1 + \tau G}. \tag{MP}$$
 #
-# Everything in this chapter follows from that equation. We check it against the density, and the
-# density against the dense draws. Two known finite-size effects need an allowance. To first order,
-# the expected count above a point is off by at most a quarter of an eigenvalue, and we allow half.
-# An extreme eigenvalue fluctuates on the Tracy–Widom scale, `edge_unit` below, of order $n^{-2/3}$.
-# On average it lies about 1.2 such units inside its edge, and we allow two.
+# Everything in this chapter follows from that equation. We first check it against the density.
 
 # %%
 lower, upper = limit.edges
@@ -158,6 +154,14 @@ check.exact(
     wrong={"a sharp floor, $t = a - 1/G$": (limit.floor - 1 / transform, points)},
 )
 
+# %% [markdown]
+# Then we check the density against the dense draws. Two known finite-size effects need an
+# allowance. To first order, the expected count above a point is off by at most a quarter of an
+# eigenvalue, and we allow half. An extreme eigenvalue fluctuates on the Tracy–Widom scale,
+# `edge_unit` below, of order $n^{-2/3}$. On average it lies about 1.2 such units inside its edge,
+# and we allow two.
+
+# %%
 cutoffs = np.r_[0, lower + (upper - lower) * np.array([0.25, 0.5, 0.75])]
 tail = drawn["tail"]
 shape = np.c_[tail.mean(axis=1), tail[:, 0], tail[:, -1], (tail[:, :, None] >= cutoffs).mean(1)]
@@ -417,6 +421,11 @@ def at_two_sizes(measure, scale, label):
     return small, large, {name: (4 * large[name] - small[name]) / 3 for name in small}
 
 
+# %% [markdown]
+# We try three corrections on the same designs, with $25n$ and $100n$ rows. First come the
+# theorem's two ingredients, the outlier and its overlap.
+
+# %%
 corrections = {"none (PCR)": 0.0, "the bulk's mean": limit.floor}
 if limit.separated:
     corrections["the best, (56)"] = limit.optimal_correction
@@ -454,6 +463,10 @@ check.statistical(
     assuming=resolved,
 )
 
+# %% [markdown]
+# Then the risks themselves. The figure splits (54) into its two errors.
+
+# %%
 rank_one_limits = [limit.rank_one_risk(floor) for floor in corrections.values()]
 gains = limit.outlier / (limit.outlier - np.array(list(corrections.values())))
 check.statistical(
@@ -789,6 +802,10 @@ def measured(quantity):
     return np.stack([extrapolated[name][quantity] for name in cases], axis=1)
 
 
+# %% [markdown]
+# The proposition comes first. Our test function is 1 at zero, so it sees the atom there.
+
+# %%
 null_masses = np.array([model.null_mass for model in cases.values()])
 positive_part = np.array(
     [model.signal_integral(lambda x: limit.floor / (x + limit.floor)) for model in cases.values()]
@@ -810,6 +827,11 @@ check.statistical(
     },
 )
 
+# %% [markdown]
+# The density predicts how much overlap lies above each cutoff. The figure shows it bin by bin,
+# beside the shape that it would have if every bulk component held the same share.
+
+# %%
 mass_above = np.array(
     [[model.signal_integral(lambda x: 1, s) for s in cutoffs] for model in cases.values()]
 )
@@ -847,7 +869,7 @@ show.figure(fig, "signal-density", "The signal on the bulk leans towards the lar
 shown = [*sides.values(), limit]
 show.table(
     {
-        "spike": [*(f"{side} the transition" for side in sides), "ours"],
+        "spike": [*(f"{side} the transition" for side in sides), "our spike"],
         "$\\lambda$": [model.spike for model in shown],
         "at zero": [model.null_mass for model in shown],
         "on the bulk": [model.signal_integral(lambda x: 1) - model.overlap for model in shown],
@@ -888,7 +910,7 @@ show.table(
 #
 # We check full rank and three cutoffs inside the bulk, for both spikes. At full rank we take
 # $s = a_0 = 0$, which gives the same fit as any cutoff below the bulk. The function `by_hand` spells
-# out (67), so that we can also break it on purpose.
+# out (67), so that we can also break it on purpose. Unbroken, it must agree with the package.
 
 # %%
 theory = {
@@ -915,6 +937,18 @@ def variant(share, **mistake):
     return [[by_hand(model, s, share * s, **mistake) for s in cutoffs] for model in cases.values()]
 
 
+check.exact(
+    "Theorem 5.4",
+    "The package's limits are (66) to (68) as written.",
+    [theory["PCR"], theory["dPCR"]],
+    [variant(0), variant(correction_share)],
+    wrong={"$B = C$, as for PCR": (theory["dPCR"], variant(correction_share, projector=True))},
+)
+
+# %% [markdown]
+# Now the limits meet the simulated risks, which are exact for each design.
+
+# %%
 check.statistical(
     "Theorem 5.4",
     "For both spikes and four cutoffs, the simulated risk of dPCR tends to (67), with $C$ and $B$ from (66).",
@@ -936,6 +970,11 @@ check.statistical(
     wrong={"$F$ normalised by $m$, not $n$": (measured("PCR"), variant(0, noise_weight=1 / gamma))},
 )
 
+# %% [markdown]
+# A cutoff in the gap between the bulk and the outlier keeps one component. The two theorems must
+# then agree.
+
+# %%
 in_gap = (upper + limit.outlier) / 2
 check.exact(
     "Theorem 5.4",
@@ -1182,11 +1221,11 @@ show.table(
 # ## Try it
 #
 # ```console
-# $ dpcr run 05_fixed_aspect -p m 150 --out nearly-square
+# $ dpcr run 05_fixed_aspect -p m 150 -p noise 0 --out nearly-square
 # $ dpcr run 05_fixed_aspect -p spike 1.5 --out at-the-transition
 # $ dpcr run 05_fixed_aspect -p m 5000 -p spike 50 --out sharper
 # ```
 #
-# In the first, PCR at its best cutoff beats every correction at rank 1. The second sits exactly on
+# In the first, PCR at full rank beats every correction at rank 1. The second sits exactly on
 # the transition, so Theorem 5.2 does not apply, but Theorem 5.4 still does. In the third, the best
 # correction is within about 1% of the bulk's mean, and it removes most of PCR's risk.

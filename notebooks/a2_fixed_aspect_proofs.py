@@ -139,6 +139,10 @@ check.exact(
     },
 )
 
+# %% [markdown]
+# The second route draws the noise instead of averaging over it.
+
+# %%
 losses = design.loss(np.array([design.response(rng) for _ in range(4 * replications)]) @ M.T)
 check.statistical(
     "(134)",
@@ -295,6 +299,10 @@ check.statistical(
     wrong={"$m$ degrees of freedom": (uniform_moments(fresh["mass"], m), [1 / 2, 1 / 12])},
 )
 
+# %% [markdown]
+# The exact law also shows the approach to the limit, at sizes that we need not simulate.
+
+# %%
 scales = 10 ** np.arange(5)
 quantiles = np.array([mass_quantile([0.05, 0.5, 0.95], k * n, k * (m - n) + 1) for k in scales])
 show.table(
@@ -373,11 +381,15 @@ def extrapolated(measure):
     return (4 * measure(*large) - measure(*small)) / 3
 
 
+# %% [markdown]
+# Both test functions are 1 at zero, so they see the atom there as well as the rest.
+
+# %%
 tests = [lambda x: np.exp(-x / limit.floor), lambda x: np.cos(np.pi * x / (upper + spike))]
 averages = np.transpose(
     [extrapolated(lambda x, w, test=test: 1 + np.sum(w * (test(x) - 1), axis=1)) for test in tests]
 )
-on_positive = np.array([limit.signal_integral(test) for test in tests])  # both are 1 at zero
+on_positive = np.array([limit.signal_integral(test) for test in tests])
 check.statistical(
     "Proposition 5.3",
     "(132) holds for a decaying exponential and a cosine, with the atoms and the density of Section 5.",
@@ -685,6 +697,10 @@ check.at_most(
     },
 )
 
+# %% [markdown]
+# With that part gone, each of the two terms should reach its own limit.
+
+# %%
 limits = [
     limit.cutoff_risk(cutoff, correction),
     limit.cutoff_risk(cutoff, correction, energy=0, noise=noise),
