@@ -139,8 +139,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--report", metavar="FILE", type=Path, help="write one HTML page, with plots")
     add("--csv", metavar="FILE", type=Path, help="write the errors and differences as CSV")
     add("--lasso", action="store_true", help="compare the lasso too (slow)")
-    add("--folds", metavar="N", type=int, default=5, help="folds to test on (default 5)")
-    add("--repeats", metavar="N", type=int, help="reshuffles (default 3, or 1 above 1,000 rows)")
+    add("--folds", metavar="N", type=int, help="folds to test on (default 5, or 10 forward)")
+    add("--repeats", metavar="N", type=int, help="reshuffles (default 3, or 1 above 2,000 rows)")
     _add_table_options(command)
     command.set_defaults(action=_compare)
 

@@ -178,7 +178,7 @@ show.text(
 # ## Limits
 #
 # - The verdict is about new rows like these. If rows come in batches, families or donors, or in
-#   time order, say so with `--groups`, `--forward` or `--time`. Otherwise every error is too low.
+#   time order, say so with `--groups`, `--forward` or `--time`. Otherwise the errors may be too low.
 # - The intervals are cautious, so a small table can hide a real gain.
 # - Trying many options and keeping the best verdict brings chance back in.
 #

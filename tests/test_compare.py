@@ -156,6 +156,14 @@ def test_verdicts(levels, helps, use):
     assert (verdict.helps, verdict.use) == (helps, use)
 
 
+def test_one_extreme_fold_does_not_hide_a_gain_over_the_mean():
+    known = evidence()
+    for errors in known.errors.values():
+        errors[::5] *= 30
+    assert not known.beats("ridge", "mean")
+    assert judge(known).use != "mean"
+
+
 def test_noise_seldom_has_a_winner():
     winners = 0
     for seed in range(20):

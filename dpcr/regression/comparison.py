@@ -17,7 +17,7 @@ from dpcr.regression.problem import Problem
 from dpcr.regression.tuned import DeflooredPCRCV
 from dpcr.regression.verdict import Evidence, Verdict, judge
 
-_REPEAT_UP_TO = 1_000  # rows; with more, one pass through the folds is steady enough
+_REPEAT_UP_TO = 2_000  # rows; with more, one pass through the folds is steady enough
 
 
 class Floor(NamedTuple):
@@ -194,7 +194,7 @@ def compare(
     scale: bool = False,
     log_normalise: bool = False,
     lasso: bool = False,
-    folds: int = 5,
+    folds: int | None = None,
     repeats: int | None = None,
     seed: int = 0,
     progress: bool = False,
@@ -222,9 +222,10 @@ def compare(
         Replace counts by ``log(1 + 10000 * count / row total)``.
     lasso : bool, default=False
         Add the lasso, which is far slower than the rest.
-    folds : int, default=5
+    folds : int, optional
+        By default 5, or 10 if they are forward-only and so cannot be reshuffled.
     repeats : int, optional
-        How often to reshuffle the folds: by default 3 times, or once above 1,000 rows.
+        How often to reshuffle the folds: by default 3 times, or once above 2,000 rows.
     seed : int, default=0
     progress : bool, default=False
         Show a progress bar on standard error.
@@ -234,10 +235,11 @@ def compare(
     Comparison
     """
     for name, value, least in ("folds", folds, 3), ("repeats", repeats, 1), ("seed", seed, 0):
-        optional = name == "repeats" and value is None
+        optional = name != "seed" and value is None
         if not optional and not (isinstance(value, Integral) and int(value) >= least):
             raise InputError(f"{name} must be a whole number from {least} up, not {value!r}")
     problem = Problem.of(X, y, groups, forward, times, scale, log_normalise)
+    folds = folds or (5 if problem.times is None else 10)
     plans = []
     for rows, columns in problem.cohorts():
         passes = repeats or (3 if len(rows) <= _REPEAT_UP_TO else 1)

@@ -126,7 +126,7 @@ def judge(evidence: Evidence) -> Verdict:
         return f"{_name(method)}'s squared error is {' and '.join(parts)}"
 
     if not skilled:
-        doubt = ", which could be chance" * (evidence.mse(ranked[0]) < evidence.mse("mean"))
+        doubt = ", which could be chance" * (evidence.mse(ranked[0]) < 0.995 * evidence.mse("mean"))
         reason = f"At best, {versus(ranked[0], 'mean')}{doubt}."
         headline = "No winner: no method clearly predicts better than the mean."
         return Verdict(False, None, "mean", headline, reason)
@@ -147,7 +147,7 @@ def judge(evidence: Evidence) -> Verdict:
         headline = f"No clear gain from de-flooring: use {_name(use)}."
         return Verdict(False, use, use, headline, reason)
 
-    use = "ridge" if "ridge" in skilled else skilled[0]
+    use = "ridge" if evidence.mse("ridge") < evidence.mse("mean") else skilled[0]
     promising = evidence.mse(defloored) < 0.9 * min(evidence.mse("ridge"), evidence.mse("PCR"))
     if promising:
         reason = f"On held-out rows {versus(defloored, 'ridge', 'PCR')}, but that could be chance."
@@ -155,7 +155,7 @@ def judge(evidence: Evidence) -> Verdict:
         return Verdict(False, None, use, headline, reason)
     reason = f"On held-out rows {versus(defloored, 'ridge')}, and no method clearly beats ridge."
     if use != "ridge":
-        reason += f" Unlike ridge, {_name(use)} clearly beats the mean."
+        reason += f" But ridge does no better than the mean, and {_name(use)} does."
     return Verdict(False, None, use, f"No, use {_name(use)}.", reason)
 
 

@@ -60,7 +60,8 @@ def _blocks(path: Path, text: io.TextIOWrapper, delimiter: str) -> Iterator[pa.A
         if not done:
             lines[0] = lines[0].lstrip("\ufeff")
         if delimiter != " " and not any('"' in line for line in lines):
-            blocks = [pc.split_pattern(pa.array(lines, pa.string()), delimiter)]
+            bare = pc.ascii_rtrim(pa.array(lines, pa.string()), "\r\n")
+            blocks = [pc.split_pattern(bare, delimiter)]
         else:
             blocks = list(in_blocks(_quoted_rows(path, lines, text, delimiter, done)))
         done += sum(map(len, blocks))

@@ -99,19 +99,26 @@ def from_rows(
 def _filled_rows(source: str, blocks: Iterable[pa.Array]) -> list[_Rows]:
     parts, line, size = [], 1, 0
     for block in blocks:
-        cells = pc.utf8_trim(block.flatten(), _PADDING)
+        cells = _trim(block.flatten())
         require_size(source, size := size + len(cells))
         lengths = block.value_lengths().to_numpy()
         starts = np.cumsum(lengths) - lengths
         filled = pc.binary_length(cells).to_numpy() > 0
-        last = np.maximum.reduceat(filled * np.arange(1, len(cells) + 1, dtype=np.int32), starts)
-        counts = np.add.reduceat(filled, starts, dtype=np.int32)
+        extents = counts = lengths
+        if not filled.all():
+            positions = filled * np.arange(1, len(cells) + 1, dtype=np.int32)
+            extents = np.maximum.reduceat(positions, starts) - starts
+            counts = np.add.reduceat(filled, starts, dtype=np.int32)
         lines = np.arange(line, line := line + len(block))
         if counts.any():
-            parts.append(
-                _Rows(cells, starts, lengths, last - starts, counts, lines).only(counts > 0)
-            )
+            parts.append(_Rows(cells, starts, lengths, extents, counts, lines).only(counts > 0))
     return parts
+
+
+def _trim(cells: pa.Array) -> pa.Array:
+    """Trimming copies every cell, so first look for a byte that could be padding."""
+    signed = np.frombuffer(cells.buffers()[2], np.int8)  # bytes beyond ASCII are negative
+    return pc.utf8_trim(cells, _PADDING) if signed.min(initial=127) <= ord(" ") else cells
 
 
 def _header(parts: list[_Rows]) -> tuple[list[str], int]:

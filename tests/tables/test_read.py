@@ -30,6 +30,7 @@ SAVED = {
     "thousands by point": GERMAN.replace("1234,5", "1.234,5").encode(),
     "thousands by space": GERMAN.replace("1234,5", "1\u202f234,5").encode(),
     "typeset minus": CLEAN.replace("-2\ns2", "−2\ns2").encode(),
+    "minus as brackets": CLEAN.replace("-2\ns2", "(2)\ns2").encode(),
     "percent and currency": CLEAN.replace("0.125", "12.5%").replace("1234.5", "$1234.5").encode(),
     "BOM": CLEAN.encode("utf-8-sig"),
     "BOM and quotes": CLEAN.replace("id", '"id"').encode("utf-8-sig"),
