@@ -951,7 +951,7 @@ show.text(f"With $\\kappa = {kappa:.3g}$ the predicted onset is at $m/n = {onset
 # variance $\ell + \sigma^2$. So its mean squared residual over $N$ rows is exactly
 # $(\ell + \sigma^2)\chi^2_N/N$, whatever the floor looks like. A standard chi-square bound puts that
 # last factor between $1 - 2\sqrt x$ and $1 + 2\sqrt x + 2x$ for all $G$ candidates at once, with
-# probability $1 - p$, where $x = \log(2G/p)/N$. The winner therefore has
+# probability $1 - p_0$, where $x = \log(2G/p_0)/N$. The winner therefore has
 #
 # $$\ell_{\text{chosen}} + \sigma^2 \le \frac{1 + 2\sqrt x + 2x}{1 - 2\sqrt x}\,(\ell_{\text{best}} + \sigma^2).$$
 #
@@ -988,6 +988,12 @@ def validate(rng):
 
 
 validated = replicate(validate, replications, seed, "validation")
+
+# %% [markdown]
+# Each replication has 60 training rows, 600 validation rows, and seven ranks with five multiples of
+# the estimated floor. We check the mean of the scores first, and then the winner.
+
+# %%
 check.statistical(
     "Remark 4.10",
     "On a broad floor, a candidate's validation error is unbiased for $\\ell + \\sigma^2$.",
@@ -999,7 +1005,7 @@ x = np.log(2 * len(grid) / chance) / validation_rows
 slack = (1 + 2 * np.sqrt(x) + 2 * x) / (1 - 2 * np.sqrt(x))
 check.at_most(
     "Remark 4.10",
-    f"The chosen pair is within the factor above, {slack:.2f}, of the best, with $p = {chance}$.",
+    f"The chosen pair is within the factor above, {slack:.2f}, of the best, with $p_0 = {chance}$.",
     validated["chosen by validation"],
     slack * validated["best candidate"],
     chance=chance,
@@ -1015,6 +1021,12 @@ show.table(
         "fit": list(validated),
         "mean $\\ell$": [show.estimate(*mean_and_error(v - noise**2)) for v in validated.values()],
     }
+)
+regret = np.mean(validated["chosen by validation"] - validated["best candidate"])
+gain = np.mean(validated["best uncorrected candidate"] - validated["best candidate"])
+show.text(
+    f"Having corrections on the grid lowers the best $\\ell$ by {gain:.2g} on average. Having to "
+    f"choose by validation gives back {regret:.2g}."
 )
 
 # %% [markdown]
@@ -1077,7 +1089,7 @@ check.at_most(
 # It does not give PCR's other ranks. So we *bracket* PCR's best risk. From above, it is at most the
 # risk at rank 1. From below, we sharpen the barrier for $h = 1$ (this step is ours). Let $u$ be the
 # unit vector along the head column, $s$ its sample variance, and
-# $\omega = 1/u^\top(K_T^{(1)})^{-1}u$.
+# $\omega = 1/\{u^\top(K_T^{(1)})^{-1}u\}$.
 #
 # 1. Full rank recovers the largest share of the coefficient, $s\,u^\top K^{-1}u$. By the
 #    Sherman–Morrison formula that is $s/(s + \omega)$.
@@ -1086,6 +1098,7 @@ check.at_most(
 # 3. For a Wishart matrix, $\omega$ has the law of $(a/m)\chi^2_k$ with $k = m - n + 1$. It exceeds
 #    $\omega_0 = (a/m)(k - 2\sqrt{20k})$, except with probability $e^{-20}$.
 #
+# The head bias is $E_H$ times the square of the missing share, and the other costs are not negative.
 # So every rank has risk at least $E_H(\omega_0/\hat\mu_1)^2$. We test the bracket at $n = 200$, where
 # all ranks can be computed.
 
@@ -1116,6 +1129,8 @@ check.at_most(
 show.table({"$m/n$": [10, 100, 10_000]} | {name: v.mean(axis=0) for name, v in bracket.items()})
 
 # %% [markdown]
+# The bracket closes as the floor sharpens, which is where we need it.
+#
 # An $O_{\mathbb P}$ statement is only an upper bound. We test more than that: the leading terms from
 # [Section 2](02_regimes.ipynb#when-the-correction-pays), constants included. dPCR's risk should be
 # $V_H + E_H/(\gamma\kappa^2)$, and PCR's should be $E_H/(1+\kappa)^2$, plus $V_H\kappa^2/(1+\kappa)^2$
