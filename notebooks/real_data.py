@@ -284,7 +284,7 @@ show.table(dict(zip(headings, zip(*rows, strict=True), strict=True)))
 # | PCR | Any rank | Leave-one-out |
 # | dPCR | Any rank, and 0, 0.5, 0.75, 1 or 1.25 times the floor | Leave-one-out |
 # | blend | Weights for de-floored heads with ridge tails | Leave-one-out |
-# | ridge | One of 31 penalties | Leave-one-out |
+# | ridge | One of 31 penalties, or an infinite one | Leave-one-out |
 # | PLS | A rank up to 20 | Ten folds |
 # | lasso | One of 20 penalties | Five folds |
 #
@@ -330,12 +330,13 @@ results = {name: six_methods(name, capped(name)) | the_lasso(name) for name in t
 
 # %% [markdown]
 # Ridge is the yardstick, so a weak ridge would flatter everything else. Ours shares its code with the
-# blend. We check it against scikit-learn's, whose penalties are not divided by $n$.
+# blend. We check it against scikit-learn's, whose penalties are not divided by $n$. A huge
+# penalty stands in for the infinite one, which predicts the mean.
 
 # %%
 X, y = tables["wheat"]
 train, test = splits("wheat")[0]
-penalties = np.geomspace(1e-5, 300, 31) * X[train].var(axis=0).sum()
+penalties = np.append(np.geomspace(1e-5, 300, 31), 1e13) * X[train].var(axis=0).sum()
 ours = results["wheat"]["ridge"][0, test]
 
 
