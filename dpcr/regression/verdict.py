@@ -125,9 +125,12 @@ def judge(evidence: Evidence) -> Verdict:
             parts.append(f"{size} {_name(other)}'s")
         return f"{_name(method)}'s squared error is {' and '.join(parts)}"
 
+    def unproven(method: str, other: str) -> str:
+        ahead = evidence.mse(method) < 0.995 * evidence.mse(other)
+        return versus(method, other) + ", which could be chance" * ahead
+
     if not skilled:
-        doubt = ", which could be chance" * (evidence.mse(ranked[0]) < 0.995 * evidence.mse("mean"))
-        reason = f"At best, {versus(ranked[0], 'mean')}{doubt}."
+        reason = f"At best, {unproven(ranked[0], 'mean')}."
         headline = "No winner: no method clearly predicts better than the mean."
         return Verdict(False, None, "mean", headline, reason)
 
@@ -153,7 +156,7 @@ def judge(evidence: Evidence) -> Verdict:
         reason = f"On held-out rows {versus(defloored, 'ridge', 'PCR')}, but that could be chance."
         headline = f"Not proven: {_name(use)} will do, but try again with more rows."
         return Verdict(False, None, use, headline, reason)
-    reason = f"On held-out rows {versus(defloored, 'ridge')}, and no method clearly beats ridge."
+    reason = f"On held-out rows {unproven(defloored, 'ridge')}. No method clearly beats ridge."
     if use != "ridge":
         reason += f" But ridge does no better than the mean, and {_name(use)} does."
     return Verdict(False, None, use, f"No, use {_name(use)}.", reason)
