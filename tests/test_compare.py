@@ -211,7 +211,7 @@ def test_rounding_error_has_no_winner():
         ({"log_normalise": True}, "negative"),
         ({"folds": 1}, "folds must be"),
         ({"X": pd.DataFrame(table()[0]), "y": pd.Series(table()[1])[::-1]}, "different orders"),
-        ({"X": sparse.eye_array(20_001), "y": np.arange(20_001)}, "limited to 20,000"),
+        ({"X": sparse.eye_array(20_001), "y": np.arange(20_001)}, "at most 20,000"),
     ],
 )
 def test_bad_arguments(change, message):

@@ -39,8 +39,8 @@ class Blocks:
         rows = self.X[[0, n // 2, n - 1]]
         a, b, c = (rows.toarray() if sparse.issparse(rows) else rows).astype(float)
         median = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
-        spread = min(np.abs(a - b).sum(), np.abs(b - c).sum(), np.abs(a - c).sum())
-        near = np.abs(median).sum() < 3 * spread and np.abs(median).max() < 3 * np.abs(a - c).max()
+        distance, gaps = np.abs(median), np.abs([a - b, b - c, a - c])
+        near = distance.sum() <= 3 * gaps.sum(axis=1).min() and distance.max() <= 3 * gaps.max()
         return self if only_if_far and near else replace(self, origin=median)
 
     def require_finite(self) -> None:

@@ -1,6 +1,8 @@
 """A grid of candidates, their validation errors, and the fit that any mixture of them gives."""
 
 from collections.abc import Iterator
+from copy import copy
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -25,9 +27,6 @@ class Grid:
 
     Attributes
     ----------
-    errors : (t, ranks + 1, M, A + 1) array
-        Mean squared validation errors in the spectrum's units. A candidate's is infinite if, in any
-        fold or on all the rows, it breaks the margin, exceeds the rank or cuts through a tie.
     rows : (v,) array
         The held-out rows.
     """
@@ -47,18 +46,32 @@ class Grid:
         self.spectrum, self.multipliers = spectrum, np.asarray(multipliers, float)
         mean_eigenvalue = eigenvalues.sum() / min(spectrum.table.X.shape) or 1.0
         self.penalties = mean_eigenvalue * np.asarray(penalties, float)
-        self._held_out = held_out = hold_out(spectrum, folds, ranks, self.penalties)
-        self.rows, self.distinct_rows = held_out.rows, len(np.unique(held_out.rows))
+        self.margin, self._held_out = margin, hold_out(spectrum, folds, ranks, self.penalties)
+        self.rows = self._held_out.rows
+        self.distinct_rows = len(np.unique(self.rows))
 
-        # The refit on all the rows is screened like one more fold.
-        spectra = np.vstack([held_out.eigenvalues, np.append(eigenvalues, 0)[: ranks + 1]])
-        floors = np.vstack([held_out.floors, spectrum.floors[: ranks + 1]])
-        last, following = spectra[:, :-1], spectra[:, 1:]
-        usable = [admissible(last, m * floors[:, 1:], margin).all(axis=0) for m in self.multipliers]
-        self._usable = np.ones((ranks + 1, len(self.multipliers)), bool)
-        self._usable[1:] = (np.array(usable) & ~tied(last, following).any(axis=0)).T
+    def narrowed(self, ranks: int, multipliers: ArrayLike, penalties: slice) -> "Grid":
+        """A grid with fewer ranks and some of the penalties, which validates nothing again."""
+        grid, whole = copy(self), self._held_out
+        for cached in "errors", "_usable":
+            vars(grid).pop(cached, None)
+        grid.ranks = ranks = min(ranks, self.ranks)
+        grid.multipliers, grid.penalties = np.asarray(multipliers, float), self.penalties[penalties]
+        grid._held_out = whole._replace(
+            eigenvalues=whole.eigenvalues[:, : ranks + 1],
+            floors=whole.floors[:, : ranks + 1],
+            ridge=whole.ridge[:, penalties],
+        )
+        return grid
 
-        self.errors = np.where(self._usable[..., None], self._mean_squares(), np.inf)
+    @cached_property
+    def errors(self) -> NDArray:
+        """Mean squared validation errors in the spectrum's units, shape (t, ranks + 1, M, A + 1).
+
+        A candidate's is infinite if, in any fold or on all the rows, it breaks the margin, exceeds
+        the rank or cuts through a tie.
+        """
+        return np.where(self._usable[..., None], self._mean_squares(), np.inf)
 
     def weights(self, shares: NDArray) -> NDArray:
         """The (t, q) component weights of a mixture, whose `shares` have the shape of `errors`."""
@@ -102,6 +115,19 @@ class Grid:
             winners = np.argmin(totals[..., None] - missed**2, axis=0, keepdims=True)
             chosen.append(np.take_along_axis(missed, winners, axis=0)[0])
         return np.hstack(chosen)
+
+    @cached_property
+    def _usable(self) -> NDArray:
+        """Which heads pass the screen, shape (ranks + 1, M). The refit counts as one more fold."""
+        held_out, spectrum, stop = self._held_out, self.spectrum, self.ranks + 1
+        spectra = np.vstack([held_out.eigenvalues, np.append(spectrum.eigenvalues, 0)[:stop]])
+        floors = np.vstack([held_out.floors, spectrum.floors[:stop]])[:, 1:]
+        last, following = spectra[:, :-1], spectra[:, 1:]
+        usable = np.ones((stop, len(self.multipliers)), bool)
+        for column, multiplier in enumerate(self.multipliers):
+            usable[1:, column] = admissible(last, multiplier * floors, self.margin).all(axis=0)
+        usable[1:][tied(last, following).any(axis=0)] = False
+        return usable
 
     def _mean_squares(self) -> NDArray:
         """Every candidate's error. A residual is what the head misses, less what the tail adds."""

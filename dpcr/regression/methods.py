@@ -4,7 +4,7 @@ import warnings
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LassoCV
 from sklearn.model_selection import KFold
@@ -29,23 +29,22 @@ def held_out_predictions(
     X_test: Matrix,
     *,
     cv: Any = None,
-    groups: ArrayLike | None = None,
     ranks: int = DEFAULT_RANKS,
     lasso: bool = False,
 ) -> dict[str, NDArray]:
     """Tune each method on (n, p) X and (n, t) Y, and predict (rows, t) responses for `X_test`.
 
     The keys are "mean", "PCR", "dPCR", "blend", "ridge", "PLS" and, on request, "lasso". All but
-    the last share one decomposition. `cv` and `groups` are as in `DeflooredPCRCV`; where they mean
+    the last share one decomposition. `cv` is as in `DeflooredPCRCV`; where it means
     leave-one-out, PLS and the lasso, which have no shortcut for it, use ten shuffled folds.
     """
-    folds = split(cv, Y, groups)
-    spectrum = Spectrum(X, Y, centre=True, depth=max(ranks, shares.BLEND_RANKS))
-    cutoffs = Grid(spectrum, folds, ranks, MULTIPLIERS)
-    blend = Grid(
-        spectrum, folds, shares.BLEND_RANKS, shares.BLEND_MULTIPLIERS, shares.BLEND_PENALTIES
-    )
-    ridge = Grid(spectrum, folds, 0, (0,), RIDGE_PENALTIES)
+    folds, depth = split(cv, Y, None), max(ranks, shares.BLEND_RANKS)
+    spectrum = Spectrum(X, Y, centre=True, depth=depth)
+    grid = Grid(spectrum, folds, depth, MULTIPLIERS, np.r_[shares.BLEND_PENALTIES, RIDGE_PENALTIES])
+    first_ridge = len(shares.BLEND_PENALTIES)
+    cutoffs = grid.narrowed(ranks, MULTIPLIERS, slice(0))
+    blend = grid.narrowed(shares.BLEND_RANKS, shares.BLEND_MULTIPLIERS, slice(first_ridge))
+    ridge = grid.narrowed(0, (0,), slice(first_ridge, None))
     uncorrected = np.where(cutoffs.multipliers[:, None] == 0, cutoffs.errors, np.inf)
     if folds is None:
         folds = list(KFold(min(INNER_FOLDS, len(Y)), shuffle=True, random_state=0).split(Y))

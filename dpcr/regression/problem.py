@@ -10,13 +10,13 @@ from scipy import sparse
 
 from dpcr.errors import InputError
 from dpcr.regression.folds import Split, forward_folds, shuffled_folds
+from dpcr.regression.methods import INNER_FOLDS
 from dpcr.regression.preprocessing import Preparation, log_normalised, stored
 from dpcr.regression.repeats import merge, repeated_rows
-from dpcr.regression.spectrum import LARGEST_SIDE
+from dpcr.regression.spectrum import require_within_limit
 
 FEWEST_ROWS = 10
 _LARGEST_VALUE = 1e70  # an error's variance takes its fourth power
-_INNER_FOLDS = 10
 
 
 @dataclass(frozen=True)
@@ -57,11 +57,7 @@ class Problem:
         X, Y = as_numbers("X", X), as_numbers("y", y)
         if X.ndim != 2 or not X.shape[1] or Y.ndim not in (1, 2) or len(Y) != X.shape[0]:
             raise InputError(f"X must be (n, p) and y (n,) or (n, t), not {X.shape} and {Y.shape}")
-        if min(X.shape) > LARGEST_SIDE:
-            raise InputError(
-                f"The table has {X.shape[0]:,} rows and {X.shape[1]:,} features, "
-                f"but the smaller of the two is limited to {LARGEST_SIDE:,}."
-            )
+        require_within_limit(X)
         Y = Y[:, None] if Y.ndim == 1 else Y
         targets = _names(y, Y.shape[1])
         for name, column in zip(targets, Y.T, strict=True):
@@ -103,7 +99,7 @@ class Problem:
         """Return the folds to test on, as indices into the whole table."""
         splits = [(rows[a], rows[b]) for a, b in self._folds(rows, folds, repeats, seed)]
         if self.times is not None:
-            splits = [split for split in splits if self._folds(split[0], _INNER_FOLDS, 1, seed)]
+            splits = [split for split in splits if self._folds(split[0], INNER_FOLDS, 1, seed)]
         if len(splits) < 3:
             raise InputError(self._too_few("3 folds"))
         return splits
@@ -112,7 +108,7 @@ class Problem:
         """Return the folds to tune on, as indices into `rows`; None if leave-one-out is sound."""
         if self.times is None and len(np.unique(self.groups[rows])) == len(rows):
             return None
-        if not (splits := self._folds(rows, _INNER_FOLDS, 1, seed)):
+        if not (splits := self._folds(rows, INNER_FOLDS, 1, seed)):
             raise InputError(self._too_few("folds to tune on"))
         return splits
 

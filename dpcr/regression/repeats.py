@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from dpcr.regression.blocks import Blocks
 from dpcr.regression.preprocessing import Preparation
 
 _FEW_FEATURES = 20
@@ -41,25 +42,15 @@ def repeated_rows(X: Any, y: np.ndarray) -> np.ndarray:
 
 
 def _near_repeats(X: Any) -> np.ndarray:
-    if sparse.issparse(X):
-        gram = _sparse_gram(X)
+    if X.shape[0] <= X.shape[1]:
+        gram = Blocks(X).shifted(only_if_far=True).gram()
     else:
-        X -= X.mean(axis=0)
-        gram = X @ X.T
+        centred = X - X.mean(axis=0)
+        gram = centred @ centred.T
     squares = gram.diagonal()
     distances = squares[:, None] + squares - 2 * gram
     typical = np.median(np.partition(distances, _NEIGHBOUR, axis=1)[:, _NEIGHBOUR])
     return connected_components(sparse.csr_array(distances < typical / 100), directed=False)[1]
-
-
-def _sparse_gram(X: Any) -> np.ndarray:
-    """Dense blocks of columns multiply far faster than two sparse arrays."""
-    X, gram = X.tocsc(), np.zeros((X.shape[0], X.shape[0]))
-    for start in range(0, X.shape[1], 1_000):
-        block = X[:, start : start + 1_000].toarray()
-        block -= block.mean(axis=0)
-        gram += block @ block.T
-    return gram
 
 
 def merge(*labellings: np.ndarray) -> np.ndarray:

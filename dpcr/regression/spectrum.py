@@ -49,11 +49,7 @@ class Spectrum:
     def __init__(
         self, X: Matrix, Y: NDArray, *, centre: bool, depth: int, complete: bool = True
     ) -> None:
-        if min(X.shape) > LARGEST_SIDE:
-            raise InputError(
-                f"the table is {X.shape[0]:,} x {X.shape[1]:,}, "
-                f"but its smaller side must be at most {LARGEST_SIDE:,}"
-            )
+        require_within_limit(X)
         self.n, self.centre = X.shape[0], centre
         self.count = self.n - centre
         self.y_mean = Y[0] + np.mean(Y - Y[0], axis=0) if centre else np.zeros(Y.shape[1])
@@ -207,6 +203,15 @@ class Spectrum:
             self._left = _restore_mean(vectors) if self.centre else vectors
             self.responses = self._left.T @ self.Y
         return vectors
+
+
+def require_within_limit(X: Matrix) -> None:
+    """Refuse a table whose Gram matrix would be too large."""
+    if min(X.shape) > LARGEST_SIDE:
+        raise InputError(
+            f"the table has {X.shape[0]:,} rows and {X.shape[1]:,} features, "
+            f"but the smaller of the two must be at most {LARGEST_SIDE:,}"
+        )
 
 
 def _drop_mean(A: NDArray) -> NDArray:
