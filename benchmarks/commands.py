@@ -36,7 +36,9 @@ def commands() -> None:
             path, size = Path(folder, f"{name}.csv"), f"{len(X)} × {X.shape[1]:,}"
             X.join(y).to_csv(path)
             peer = {"pandas and RidgeCV": _python("-c", PEER_PREDICT, path, path, y.name)}
-            versus(f"`dpcr predict`, {size}", _dpcr("predict", path, path, "--target", y.name), peer)
+            versus(
+                f"`dpcr predict`, {size}", _dpcr("predict", path, path, "--target", y.name), peer
+            )
             compare = "compare", path, "--target", y.name
             row(f"`dpcr compare`, {size}", duration(_dpcr(*compare)), "", "", "")
             report = _dpcr(*compare, "--report", Path(folder, "report.html"))

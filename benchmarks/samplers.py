@@ -14,6 +14,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from benchmarks.timing import header, versus
 from dpcr.book.chapters import find_chapter
 from dpcr.simulation import replicate
 from dpcr.theory import Population
@@ -21,8 +22,8 @@ from dpcr.theory import Population
 Experiment = Callable[[Population, Generator], dict[str, Any]]
 
 
-def measure() -> list[tuple[str, float, float]]:
-    """Rows of the job, our seconds and the direct script's seconds."""
+def samplers() -> None:
+    """One replication of each simulated figure, on one thread."""
     chapter = _chapter_experiments()
     jobs = {
         "Figure 1(b)": ("rank_one", chapter["design_1b"](140), partial(_direct_spike, top=1)),
@@ -34,14 +35,17 @@ def measure() -> list[tuple[str, float, float]]:
         f"Figure 5, {regime}": ("one_spike", chapter["design_5"](regime, 180), _direct_spike)
         for regime in ("light", "matched", "broad")
     }
-    return [
-        (
-            f"{figure}: {population.n} x {population.h + population.m:,}",
+    # The paper's Figures 3 and 5 need rank 1 only. The chapter adds PCR's best over all ranks.
+    for figure in "Figure 3(a)", "Figure 3(b)", "Figure 5, matched", "Figure 5, broad":
+        population = jobs[figure][1]
+        jobs[f"{figure}, rank 1 only"] = ("rank_one", population, partial(_direct_spike, top=1))
+    header()
+    for figure, (ours, population, direct) in jobs.items():
+        versus(
+            f"{figure}: {population.n} × {population.h + population.m:,}",
             _seconds(chapter[ours], population, 64),
-            _seconds(direct, population, 8),
+            {"Dense draw and SVD": _seconds(direct, population, 8)},
         )
-        for figure, (ours, population, direct) in jobs.items()
-    ]
 
 
 def _chapter_experiments() -> dict[str, Any]:
@@ -126,8 +130,3 @@ def _direct_validation(population: Population, rng: Generator) -> dict[str, Any]
     errors = np.mean((scores @ (vectors @ held_out.T) - held_out_y) ** 2, axis=-1)
     selected = [scores[errors[:, 0].argmin(), 0], scores.reshape(-1, 12)[errors.argmin()]]
     return {"risks": (np.array([*selected, scores[3, 3]]) @ vectors - beta) ** 2 @ variances}
-
-
-if __name__ == "__main__":
-    for job, ours, direct in measure():
-        print(f"{job:32} {ours * 1e3:7.2f} ms {direct * 1e3:7.2f} ms {direct / ours:6.1f}x")
