@@ -118,7 +118,7 @@ def _top_pair(diagonal: NDArray, beside: NDArray) -> tuple[NDArray, NDArray]:
     A separated eigenvector decays fast. A block is enough once its last entry is below rounding
     error and Gershgorin's discs leave no room for a larger eigenvalue further down.
     """
-    n, size = len(diagonal), 256
+    n, size = len(diagonal), 40
     while True:
         size = min(size, n)
         top = (size - 1, size - 1)
