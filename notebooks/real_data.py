@@ -119,12 +119,13 @@ def legend_in(corner, ax):
     corner.legend(*ax.get_legend_handles_labels(), loc="center", fontsize="medium")
 
 
+relative = np.concatenate([mu / mu[5:].mean() for mu in spectra.values()])
 fig, axes, corner = three_panels("component", "eigenvalue over the floor")
 for name, mu in spectra.items():
     index = np.arange(1, len(mu) + 1)
     axes[name].semilogy(index, mu / mu[5:].mean(), "o", markersize=2.5, label="sample eigenvalues")
     axes[name].axhline(1, color=style.VERMILION, linestyle="--", label="floor at rank 5")
-    axes[name].sharey(axes["myoblasts"])
+    axes[name].set_ylim(relative.min() / 2, relative.max() * 2)
 legend_in(corner, axes["wheat"])
 show.figure(fig, "real_data-spectra", "The three spectra on one scale, each with its floor.")
 show.table(
@@ -268,7 +269,7 @@ show.table(dict(zip(headings, zip(*rows, strict=True), strict=True)))
 # %% [markdown]
 # A dPCR curve stops where some split breaks the margin. Read each pair of curves against its spectrum.
 # Where the floor is high and narrow, PCR improves only slowly with rank, and never collects what dPCR
-# gains: this is the barrier of [Theorem 4.4](04_sharp_floors.ipynb). Where it is negligible, the curves
+# gains, as in the barrier of [Theorem 4.4](04_sharp_floors.ipynb). Where it is negligible, the curves
 # coincide. Where the "floor" is only the mean of a long slope, subtracting it amplifies components
 # that needed shrinking, and dPCR is the worse of the two.
 #
@@ -639,5 +640,5 @@ show.text(
 # ```
 #
 # The first raises the floors of the two large tables. The second halves the errors over splits, but
-# not those over rows. In the third the noise buries the signal, and no
-# method is left with much to find.
+# not those over rows. At the third's highest level the noise buries the
+# signal, and no method is left with much to find.

@@ -389,7 +389,7 @@ check.exact(
 #
 # A candidate $(r, c, \alpha)$ has a de-floored head and a ridge tail. It gives component $k$ the weight
 #
-# $$w_k = \frac{1}{\hat\mu_k - c\,\hat a_r} \quad (k \le r), \qquad w_k = \frac{1}{\hat\mu_k + \alpha} \quad (k > r).$$
+# $$\omega_k = \frac{1}{\hat\mu_k - c\,\hat a_r} \quad (k \le r), \qquad \omega_k = \frac{1}{\hat\mu_k + \alpha} \quad (k > r).$$
 #
 # Rank 0 is ridge. An infinite $\alpha$ gives dPCR if $c = 1$, and PCR if $c = 0$. The grid has ranks up to
 # 30, those two multipliers, and 16 penalties from $10^{-5}$ to 300 times the mean eigenvalue, with
@@ -447,9 +447,9 @@ errors = np.mean((held_out - y) ** 2, axis=1)
 # ### One coefficient vector
 #
 # Every candidate weights the same components. So their average does too, with the averaged weights
-# $\bar w_k$. It is one linear model, and predicting with it costs no more than with ridge:
+# $\bar\omega_k$. It is one linear model, and predicting with it costs no more than with ridge:
 #
-# $$\hat\beta = \frac1n X^\top \sum_k \bar w_k\, b_k\, \hat u_k.$$
+# $$\hat\beta = \frac1n X^\top \sum_k \bar\omega_k\, b_k\, \hat u_k.$$
 
 # %%
 ranks = np.array([rank for rank, _, _ in candidates])
@@ -480,7 +480,7 @@ check.exact(
 # %% [markdown]
 # ### What it chose
 #
-# The *gain* $\bar w_k \hat\mu_k$ is the multiplier (17) on component $k$. Least squares has gain 1, and
+# The *gain* $\bar\omega_k \hat\mu_k$ is the multiplier (17) on component $k$. Least squares has gain 1, and
 # ridge and PCR never exceed it. A gain above 1 means that a floor is being removed. We set our example
 # beside a design with *no floor*: $5n$ features with variances that fall as $j^{-3/2}$, and equal coefficients.
 
@@ -519,7 +519,7 @@ show.table(
 )
 show.text(
     f"On the sharp floor, undoing the attenuation (1) of a spike of 1.6 would take a gain of "
-    f"{2.6 / 1.6:.2f}. The blend applies {blend.gains_[0]:.2f}, and was told of neither."
+    f"{2.6 / 1.6:.2f}. The blend applies {blend.gains_[0]:.2f}, knowing neither the spike nor the floor."
 )
 
 # %% [markdown]
