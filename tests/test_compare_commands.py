@@ -1,5 +1,7 @@
 import io
+import os
 import re
+from contextlib import redirect_stdout
 from html import unescape
 
 import numpy as np
@@ -89,10 +91,58 @@ def test_sparse_counts_from_h5ad(frame, dpcr):
 
 
 def test_advice(frame, dpcr):
-    frame.assign(tonnes=frame.y / 1e3, mass=frame.x0**4).to_csv("t.csv")
-    err = dpcr("predict t.csv t.csv --target y").err
-    assert "almost a copy of 'tonnes'" in err
-    assert "'mass' holds 100% of all the variance" in err
+    frame.assign(cubed=frame.y**3, mass=frame.x0**6).to_csv("t.csv")
+    last = " ".join(dpcr("compare t.csv --target y --repeats 1").out.split("\n\n")[-1].split())
+    assert "almost a copy of 'cubed'" in last
+    assert "'mass' holds 100% of all the variance" in last
+
+
+def test_a_copy_of_the_target_changes_no_prediction(frame, dpcr):
+    clean = dpcr("predict train.csv new.csv --target y").out
+    frame[:30].assign(pounds=frame.y * 2.2).to_csv("train.csv")
+    assert dpcr("predict train.csv new.csv --target y").out == clean
+
+
+def test_a_new_row_in_other_units_is_pointed_out(frame, dpcr):
+    assert "Distrust" not in dpcr("predict train.csv new.csv --target y").err
+    frame.iloc[32] *= 1000
+    frame[30:].to_csv("new.csv")
+    err = dpcr("predict train.csv new.csv --target y").err
+    assert "Distrust 1 prediction, far from every training row: '032'" in err
+
+
+def test_each_target_uses_all_of_its_own_rows(frame, dpcr):
+    frame["z"] = frame.x1.where(np.arange(40) > 4) + frame.x2
+    frame.iloc[20:23, -2] = np.nan
+    frame[:30].to_csv("train.csv")
+    out, err = dpcr("predict train.csv new.csv --target y,z")
+    for name, other in ("yz", "zy"):
+        alone = read(dpcr(f"predict train.csv new.csv --target {name} --ignore {other}").out)
+        assert_allclose(read(out)[alone.columns], alone)
+    assert "For 'y', dropped 3 more rows" in err and "For 'z', dropped 5 more rows" in err
+
+
+def test_predictions_reach_a_stream_without_bytes_as_in_a_notebook(frame, dpcr):
+    line = "predict train.csv new.csv --target y"
+    with redirect_stdout(io.StringIO()) as stream:
+        dpcr(line)
+    assert stream.getvalue() == dpcr(line).out
+
+
+def test_a_closed_pipe_costs_no_file(frame):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "w", buffering=1) as pipe, redirect_stdout(pipe):
+        assert main(["compare", "train.csv", "--target", "y", "--csv", "e.csv"]) == 141
+    assert len(pd.read_csv("e.csv")) == 6
+
+
+@pytest.mark.parametrize(
+    ("change", "message"), [({"y": np.nan}, "Too few rows: 0"), ({"y_lower": 1}, "two columns")]
+)
+def test_unusable_targets(frame, dpcr, change, message):
+    frame.assign(**change).to_csv("train.csv")
+    assert message in dpcr("predict train.csv new.csv --target y*", status=1).err
 
 
 @pytest.mark.parametrize(

@@ -19,13 +19,15 @@ from dpcr.tables.write import csv_text, require_writable, write_files
 
 @dataclass(frozen=True)
 class Study:
-    """A comparison, with what was read and dropped on the way to it."""
+    """A comparison, with what was read and dropped on the way to it, and what to try next."""
 
     comparison: Comparison
     notes: list[str]
+    advice: list[str]
 
     def __str__(self) -> str:
         lines = [*self.notes, "", *str(self.comparison).splitlines()]
+        lines += ["", *self.advice] if self.advice else []
         wrap = textwrap.TextWrapper(96, break_long_words=False, break_on_hyphens=False)
         return "\n".join(line if len(line) <= 96 else wrap.fill(line) for line in lines)
 
@@ -40,11 +42,10 @@ def study(table: str | Path, layout: Layout, treatment: Treatment, **options: An
     if len(data.features) >= 20 and (high > 4 * low or norms.max() > 5 * middle > 0):
         furthest = listing([data.ids[row] for row in np.argsort(-norms)[:3]])
         notes.append(
-            f"Row norms are very unequal, which blurs the floor: from {norms.min():.3g} to "
-            f"{norms.max():.3g} about the mean row, with median {middle:.3g}. "
-            f"The largest: {furthest}."
+            f"Row norms are very unequal, which can blur the floor. Rows lie {norms.min():.3g} to "
+            f"{norms.max():.3g} from the mean row (median {middle:.3g}); furthest are {furthest}."
         )
-    return Study(comparison, notes)
+    return Study(comparison, notes, inputs.advice(data, treatment))
 
 
 def run(
@@ -58,14 +59,16 @@ def run(
     """Print the comparison, and write the files that were asked for."""
     require_writable([csv, report], [table, layout.targets_file])
     result = study(table, layout, treatment, progress=True, **options)
-    print(result, flush=True)
-    files = {}
-    if csv:
-        rows = result.comparison.table
-        files[csv] = csv_text(list(rows.columns), rows.itertuples(index=False))
-    if report:
-        files[report] = _page(result)
-    write_files(files)
+    try:
+        files = {}
+        if csv:
+            rows = result.comparison.table
+            files[csv] = csv_text(list(rows.columns), rows.itertuples(index=False))
+        if report:
+            files[report] = _page(result)
+        write_files(files)
+    finally:
+        print(result)  # last, so that a closed pipe costs no file
 
 
 def _page(result: Study) -> str:

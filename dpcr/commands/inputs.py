@@ -52,7 +52,7 @@ def require_counts(option: str, values: Any, ids: list[str], names: list[str]) -
 
 
 def notes(data: Dataset, treatment: Treatment, repeated: list[np.ndarray]) -> list[str]:
-    """Say what was read, what was done to it, and what a user may want to do otherwise."""
+    """Say what was read, and what was done to it."""
     said = list(data.notes)
     if treatment.log_normalise:
         said.append("Replaced each count by log(1 + 10,000 x count / row total).")
@@ -67,36 +67,34 @@ def notes(data: Dataset, treatment: Treatment, repeated: list[np.ndarray]) -> li
             f"({count(sum(map(len, repeated)), 'row')} in {count(len(repeated), 'set')}): "
             f"{examples}{'; and more' if len(repeated) > 5 else ''}."
         )
-    return said + _advice(data, treatment)
+    return said
 
 
-def _advice(data: Dataset, treatment: Treatment) -> list[str]:
-    advice = []
-    rows = np.arange(len(data.ids))[:: max(len(data.ids) // 250, 1)]  # a sample is enough
-    X = data.X[rows]
-    preparation = Preparation.learn(X, scale=True)
-    deviations = np.nan_to_num(preparation.divisors, posinf=0)  # type: ignore[arg-type]
+def advice(data: Dataset, treatment: Treatment) -> list[str]:
+    """Say what a user may want to do otherwise."""
+    said = list(data.advice)
     if len(data.features) >= 20 and not treatment.log_normalise:
-        values, widest = stored(X), int(deviations.argmax())
-        share = deviations[widest] ** 2 / (deviations @ deviations or 1)
-        if _are_counts(values) and (sparse.issparse(X) or (values == 0).mean() > 0.2):
-            advice.append("The features look like counts: consider --log-normalise.")
-        elif share > 0.3 and not treatment.scale:
-            advice.append(
-                f"The feature {quote(data.features[widest])} holds {share:.0%} of all the "
-                "variance. If the features have different units, add --scale."
-            )
-    X = preparation.apply(X)
-    for name, y in zip(data.targets, data.y[rows].T, strict=True):
-        y = np.nan_to_num(y - np.nanmean(y)) if np.isfinite(y).any() else np.zeros(len(y))
-        copies = np.flatnonzero(np.abs(y @ X) > 0.999 * np.sqrt(len(y) * (y @ y)))
-        if len(copies) and y.any():
-            advice.append(
-                f"The target {quote(name)} is almost a copy of "
-                f"{listing([data.features[j] for j in copies], 3)}. If that will not be known "
-                "when you predict, drop it with --ignore."
-            )
-    return advice
+        said += _advice_on_features(data, treatment)
+    y = data.y[np.isfinite(data.y)]
+    if not treatment.log_target and _are_counts(y) and y.max() > 10 * max(np.median(y), 1):
+        said.append("The target looks like a count with a long tail: consider --log-target.")
+    return said
+
+
+def _advice_on_features(data: Dataset, treatment: Treatment) -> list[str]:
+    X = data.X[:: max(len(data.ids) // 250, 1)]  # a sample is enough
+    values = stored(X)
+    if _are_counts(values) and (sparse.issparse(X) or (values == 0).mean() > 0.2):
+        return ["The features look like counts: consider --log-normalise."]
+    divisors = Preparation.learn(X, scale=True).divisors
+    variances = np.nan_to_num(divisors, posinf=0) ** 2  # type: ignore[arg-type]
+    share = variances.max() / (variances.sum() or 1)
+    if share > 0.3 and not treatment.scale:
+        return [
+            f"The feature {quote(data.features[variances.argmax()])} holds {share:.0%} of all the "
+            "variance. If the features have different units, add --scale."
+        ]
+    return []
 
 
 def _are_counts(values: np.ndarray) -> bool:

@@ -1,11 +1,13 @@
 """`dpcr predict`: fit the blend to one file, and predict the rows of another."""
 
+import io
 import sys
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 from scipy import sparse
-from sklearn.metrics import r2_score
+from sklearn.metrics import euclidean_distances, r2_score
 
 from dpcr.commands import inputs
 from dpcr.commands.inputs import Treatment
@@ -13,8 +15,9 @@ from dpcr.errors import InputError
 from dpcr.regression.preprocessing import log_normalised
 from dpcr.regression.problem import Problem, as_numbers
 from dpcr.regression.tuned import DeflooredBlend
-from dpcr.tables.dataset import Layout, load_dataset, load_new_rows
+from dpcr.tables.dataset import Layout, load_dataset
 from dpcr.tables.names import count, listing, quote
+from dpcr.tables.new_rows import load_new_rows
 from dpcr.tables.write import csv_text, require_writable, write_files
 
 
@@ -32,6 +35,9 @@ def run(
         raise InputError(f"--coverage must lie between 0 and 1, such as 0.9, not {coverage:g}.")
     require_writable([out, coefficients], [train, new, layout.targets_file])
     data = load_dataset(train, layout)
+    header = ["id", *(name + end for name in data.targets for end in ("", "_lower", "_upper"))]
+    if clashes := [name for name, n in Counter(header).items() if n > 1]:
+        raise InputError(f"The output would have two columns {listing(clashes)}. Rename a target.")
     fresh = load_new_rows(new, layout, data)
     problem = Problem.of(**inputs.arguments(data, treatment))
     X = as_numbers(new, fresh.X)
@@ -47,12 +53,18 @@ def run(
         predictions[blank] = np.nan
         which = listing([fresh.ids[row] for row in np.flatnonzero(blank)], 5)
         notes.append(f"No prediction for {count(blank.sum(), 'row')} without any feature: {which}.")
+    if (far := _far_from_training(problem, X)).any():
+        which = listing([fresh.ids[row] for row in np.flatnonzero(far)], 5)
+        notes.append(
+            f"Distrust {count(far.sum(), 'prediction')}, far from every training row: {which}. "
+            "Do both files use the same units?"
+        )
     for name, r2 in zip(data.targets, skill, strict=True):
         notes.append(f"The blend's validation R² for {quote(name)} is {r2:z.3f}.")
     notes.append(f"The intervals aim to cover {100 * coverage:g}% of rows like the training rows.")
+    notes += inputs.advice(data, treatment)
 
-    header = [f"{name}{end}" for name in data.targets for end in ("", "_lower", "_upper")]
-    text = csv_text(["id", *header], _labelled(fresh.ids, predictions))
+    text = csv_text(header, _labelled(fresh.ids, predictions))
     files = {out: text} if out else {}
     if coefficients:
         labels = ["(intercept)", *data.features]
@@ -62,8 +74,9 @@ def run(
     write_files(files)
     print(*notes, sep="\n", file=sys.stderr)
     if not out:
-        sys.stdout.flush()
-        sys.stdout.buffer.write(text.encode())
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", newline="")  # as --out writes it
+        sys.stdout.write(text)
 
 
 def _fit(
@@ -86,6 +99,14 @@ def _fit(
             model.cv_observed_, model.cv_predictions_, multioutput="raw_values"
         )
     return predictions, weights, skill
+
+
+def _far_from_training(problem: Problem, X: np.ndarray) -> np.ndarray:
+    """Return which rows are three times further from the mean row than any training row."""
+    training, preparation = problem.prepared(np.arange(len(problem.Y)))
+    mean = training.mean(axis=0)[None]
+    reach = euclidean_distances(training, mean).max()
+    return euclidean_distances(preparation.apply(X.copy()), mean).ravel() > 3 * reach
 
 
 def _labelled(labels: list[str], values: np.ndarray) -> list[list[object]]:

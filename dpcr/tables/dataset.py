@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from dpcr.errors import InputError
-from dpcr.tables import columns, labels
-from dpcr.tables.join import match_columns, match_rows
-from dpcr.tables.names import count, listing, quote
+from dpcr.tables import columns, join, labels
+from dpcr.tables.copies import find_copies
+from dpcr.tables.names import Lookup, count, fold, listing, quote
 from dpcr.tables.read import read_table
+from dpcr.tables.summaries import without_summaries
 from dpcr.tables.table import Table
 
 
@@ -43,8 +43,14 @@ class Dataset:
         NaN where missing.
     y : (n, k) array
         NaN where a row has some targets but not this one.
+    columns : list of str
+        Every column of the file, used or not.
+    percentages : set of str
+        The features that were typed with a per cent sign.
     notes : list of str
         What was read, dropped and left unused, in sentences.
+    advice : list of str
+        What the user may want to do otherwise.
     """
 
     source: str
@@ -53,60 +59,63 @@ class Dataset:
     features: list[str]
     targets: list[str]
     ids: list[str]
+    columns: list[str]
     id_name: str | None = None
     groups: np.ndarray | None = None
     times: np.ndarray | None = None
+    percentages: set[str] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
-
-
-@dataclass
-class NewRows:
-    """Rows to predict, with their features in the training table's order."""
-
-    X: Any
-    ids: list[str]
-    notes: list[str]
+    advice: list[str] = field(default_factory=list)
 
 
 def load_dataset(file: str | Path, layout: Layout) -> Dataset:
     """Read a table, and its targets' file if it has one."""
-    table, ignore = _read(file, layout)
-    other = table
-    if layout.targets_file:
-        other = read_table(layout.targets_file, layout.decimal, layout.encoding)
+    table, ignore = read_features(file, layout)
+    other = _read_targets(layout.targets_file, layout) if layout.targets_file else table
     target_columns = columns.targets(other, layout.target)
     targets = [other.names[j] for j in target_columns]
 
-    taken = [j for name in targets for j in table.lookup(name)]
+    taken = [j for name in targets for j in table.prefer_annotations(table.lookup(name))]
     id_columns = columns.identifiers(table, taken)
     if layout.id and (table.lookup(layout.id) or not other.lookup(layout.id) or not id_columns):
         id_columns.insert(0, table.find(layout.id))
-    ids = _ids(table, id_columns)
+    ids = table.ids(id_columns)
     partners = np.arange(len(ids))
     if other is not table:
-        partners = _join(table, id_columns, other, target_columns, layout)
+        partners = join.partners(table, id_columns, other, target_columns, layout.id)
     y = np.column_stack([other.values(j) for j in target_columns])[partners]
     y[partners < 0] = np.nan
 
     ignored, idle = columns.ignored(table, other, ignore)
     keep = columns.matching(table, layout.keep)
-    roles = dict.fromkeys(ignored, "ignored") | dict.fromkeys(id_columns, "identifier")
+    roles = {j: _id_role(table, j, layout) for j in id_columns} | dict.fromkeys(ignored, "ignored")
+    roles |= dict.fromkeys(taken, "named like the target")
     roles = {j: role for j, role in roles.items() if j not in keep}
     for role, label in ("groups", layout.groups), ("times", layout.time):
-        roles |= dict.fromkeys(table.lookup(label) if label else [], role)
-    roles |= dict.fromkeys(taken, "target")
+        if label and table.lookup(label):
+            roles[table.find(label)] = role
+    if other is table:
+        roles |= dict.fromkeys(taken, "target")
     features, unused = columns.choose_features(table, roles, targets, keep)
+    free = set(features) - set(keep)
+    copies, advice = _copies(table, free, y, targets)
+    if copies:
+        roles |= dict.fromkeys(copies, "a copy of the target")
+        features, unused = columns.choose_features(table, roles, targets, keep)
 
-    has_target, has_features = np.isfinite(y).any(axis=1), _has_any(table.numbers, features)
+    has_target, has_features = np.isfinite(y).any(axis=1), table.has_any(features)
     rows = np.flatnonzero(has_target & has_features)
     data = Dataset(
         table.source,
-        _take(table.numbers, rows, features),
+        table.take(rows, features),
         y[rows],
         [table.names[j] for j in features],
         targets,
         [ids[row] for row in rows],
+        table.names,
         table.names[id_columns[0]] if id_columns else None,
+        percentages=table.with_percentages(features),
+        advice=advice,
     )
 
     def in_either_file(name: str) -> tuple[Table, str, np.ndarray]:
@@ -120,7 +129,10 @@ def load_dataset(file: str | Path, layout: Layout) -> Dataset:
         labels.require_time_order(table, rows)
         data.times = rows
 
-    remarks = [f"Not used ({reason}): {listing(unused[reason], 12)}." for reason in unused]
+    remarks = columns.unused_notes(unused)
+    if data.groups is None and data.times is None and set(id_columns[:1]).isdisjoint(ignored):
+        data.groups = labels.replicates(data.ids)
+        remarks += ["Rows with the same id were held out together."] * (data.groups is not None)
     remarks += [f"No column matches --ignore {quote(pattern)}." for pattern in idle]
     for dropped, reason in (~has_target, "a target"), (has_target & ~has_features, "any feature"):
         if dropped.any():
@@ -134,78 +146,70 @@ def load_dataset(file: str | Path, layout: Layout) -> Dataset:
     return data
 
 
+def _copies(
+    table: Table, free: set[int], y: np.ndarray, targets: list[str]
+) -> tuple[list[int], list[str]]:
+    """Return the `free` columns that copy a target, and advice on those that nearly do."""
+    copies, advice = [], []
+    for name, values in zip(targets, y.T, strict=True):
+        exact, near = ([j for j in at if j in free] for at in find_copies(table.numbers, values))
+        copies += exact
+        if near:
+            advice.append(
+                f"The target {quote(name)} is almost a copy of "
+                f"{listing([table.names[j] for j in near], 3)}. If that will not be known "
+                "when you predict, drop it with --ignore."
+            )
+    return copies, advice
+
+
+def _id_role(table: Table, column: int, layout: Layout) -> str:
+    certain = table.is_text(column) or fold(table.names[column]) in (
+        "",
+        "id",
+        fold(layout.id or ""),
+    )
+    return "identifier" if certain else "looks like an identifier"
+
+
 def _account(data: Dataset, remarks: list[str]) -> list[str]:
     size = f"{count(len(data.ids), 'row')} and {count(len(data.features), 'feature')}"
     notes = [f"Used {size} of {data.source}.", *remarks]
-    if gaps := _count_missing(data.X):
-        notes.append(f"Filled {count(gaps, 'missing value')} with the training rows' means.")
+    for name, gaps in zip(data.targets, np.isnan(data.y).sum(axis=0), strict=True):
+        if gaps:
+            notes.append(f"For {quote(name)}, dropped {count(gaps, 'more row')} without a value.")
+    notes += fillings(data.X, data.features)
     for kind, values in ("column names", data.features), ("ids", data.ids):
         if repeated := [value for value, n in Counter(values).items() if n > 1]:
             notes.append(f"These {kind} occur more than once: {listing(repeated, 5)}.")
     return notes
 
 
-def load_new_rows(file: str | Path, layout: Layout, training: Dataset) -> NewRows:
-    """Read the rows to predict. Their targets, if they have any, are not looked at."""
-    table, _ = _read(file, layout)
-    features = match_columns(training.features, table)
-    table.require_numbers(features)
-    taken = {*features, *(j for name in training.targets for j in table.lookup(name))}
-    id_columns = table.lookup(training.id_name) if training.id_name else []
-    id_columns = id_columns[:1] or columns.identifiers(table, taken)
-    X = _take(table.numbers, np.arange(len(table.lines)), features)
-    notes = [f"Read {count(X.shape[0], 'row')} of {table.source}.", *table.notes]
-    if not id_columns:
-        notes.append(f"{table.source} has no id column, so its rows are numbered from 1.")
-    taken.update(id_columns[:1])
-    if extra := [name for j, name in enumerate(table.names) if j not in taken]:
-        notes.append(f"Not used from {table.source}: {listing(extra, 12)}.")
-    if gaps := _count_missing(X):
-        notes.append(f"{table.source} has {count(gaps, 'missing value')}.")
-    return NewRows(X, _ids(table, id_columns), notes)
-
-
-def _read(file: str | Path, layout: Layout) -> tuple[Table, list[str]]:
+def read_features(file: str | Path, layout: Layout) -> tuple[Table, list[str]]:
     """Return the table with its features in columns, and the patterns still to be ignored."""
     table = read_table(file, layout.decimal, layout.encoding)
     patterns = table.lookup.split(layout.ignore)
     if not layout.transpose:
-        return table, patterns
+        return without_summaries(table), patterns
     skipped = {pattern: table.lookup.matching(pattern) for pattern in patterns}
-    table = table.transpose({j for found in skipped.values() for j in found})
+    table = without_summaries(table).transpose({j for found in skipped.values() for j in found})
+    table = without_summaries(table)
     return table, [p for p, found in skipped.items() if not found or table.lookup.matching(p)]
 
 
-def _ids(table: Table, id_columns: list[int]) -> list[str]:
-    if id_columns:
-        return table.text(id_columns[0])
-    return [str(row + 1) for row in range(len(table.lines))]
+def _read_targets(file: str, layout: Layout) -> Table:
+    """Read the targets' file, which need not be the same way round as the features'."""
+    table = read_table(file, layout.decimal, layout.encoding)
+    name = table.lookup.split(layout.target)[0]
+    if layout.transpose and not table.lookup.matching(name):
+        table = table.transpose(set()) if Lookup(table.text(0)).matching(name) else table
+    return without_summaries(table)
 
 
-def _join(
-    table: Table, id_columns: list[int], other: Table, targets: list[int], layout: Layout
-) -> np.ndarray:
-    """Return each row's partner in the targets' file, or -1."""
-    name = layout.id or (table.names[id_columns[0]] if id_columns else "")
-    other_columns = (other.lookup(name) if name else []) or columns.identifiers(other, targets)
-    for home, found in ((table, id_columns), (other, other_columns)):
-        if not found:
-            raise InputError(f"{home.source} has no id column to join by. Name one with --id.")
-    ids, other_ids = table.text(id_columns[0]), other.text(other_columns[0])
-    return match_rows(ids, table.source, other_ids, other.source)
-
-
-def _take(numbers: Any, rows: np.ndarray, features: list[int]) -> Any:
-    if isinstance(numbers, np.ndarray):
-        return numbers[rows[:, None], np.array(features)]
-    return numbers[rows][:, features]
-
-
-def _has_any(numbers: Any, features: list[int]) -> np.ndarray:
-    if isinstance(numbers, np.ndarray):
-        return np.asarray(~np.isnan(numbers)[:, features].all(axis=1))
-    return np.ones(numbers.shape[0], dtype=bool)
-
-
-def _count_missing(X: Any) -> int:
-    return int(np.isnan(X if isinstance(X, np.ndarray) else X.data).sum())
+def fillings(X: Any, features: list[str]) -> list[str]:
+    """Say how many values are missing, and where."""
+    dense = isinstance(X, np.ndarray)
+    gaps = np.isnan(X).nonzero()[1] if dense else X.indices[np.isnan(X.data)]
+    where = listing([features[j] for j in np.unique(gaps)], 3)
+    note = f"Filled {count(len(gaps), 'missing value')} with training means, in {where}."
+    return [note] if len(gaps) else []

@@ -16,7 +16,6 @@ from dpcr.tables.table import Table, require_size
 
 _BLOCK_CELLS = 200_000
 _PADDING = " \t\r\n\u00a0\u200b\ufeff"
-_SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
 
 
 class _Rows(NamedTuple):
@@ -88,9 +87,12 @@ def from_rows(
     if decimal is None:
         decimal, doubtful = numbers.decimal_mark(cells)
         doubtful = None if decimal else doubtful
-    values, words = numbers.parse(cells, len(names), decimal or ("," if delimiter == ";" else "."))
+    mark = decimal or ("," if delimiter == ";" else ".")
+    values, words, percentages = numbers.parse(cells, len(names), mark)
     lines = np.concatenate([part.lines for part in parts])
-    table = Table(source, names, values, words, cell, lines, notes=notes)
+    table = Table(
+        source, names, values, words, cell, lines, line, percentages=percentages, notes=notes
+    )
     if doubtful:
         _require_clear_mark(table, cells, delimiter)
     return table
@@ -132,8 +134,13 @@ def _header(parts: list[_Rows]) -> tuple[list[str], int]:
         return not any(numbers.is_number(text) or text in numbers.MISSING - {""} for text in row)
 
     def is_title(k: int) -> bool:
+        (part, i), (below, j) = top[k : k + 2]
         if filled[k + 1] > filled[k] and is_words(k + 1):
             return True
+        if part.lengths[i] != below.lengths[j]:  # a title or a comment with commas of its own
+            is_comment = part.row(i)[0].startswith("# ")
+            if is_comment or (filled[k + 1] >= usual and is_words(k + 1)):
+                return True
         # A header may be one name short: the first column's.
         return filled[k] <= usual / 2 and (filled[k] + 1 < usual or is_words(k + 1))
 
@@ -143,13 +150,13 @@ def _header(parts: list[_Rows]) -> tuple[list[str], int]:
 
 
 def _footers(parts: list[_Rows], header_line: int, width: int) -> tuple[float, list[str]]:
-    """Return the line where closing remarks and totals begin, and their first cells."""
+    """Return the line where closing remarks begin, and their text."""
     end = np.inf
     footers: list[str] = []
     for part, i in ((each, j) for each in parts[::-1] for j in reversed(range(len(each.lines)))):
         label = next(text for text in part.row(i) if text)
         is_remark = part.filled[i] == 1 and width > 1 and (" " in label or label[0] == "#")
-        if part.lines[i] <= header_line or not (is_remark or fold(label).rstrip(":") in _SUMMARIES):
+        if part.lines[i] <= header_line or not is_remark:
             break
         end, footers = part.lines[i], [label, *footers]
     return end, footers

@@ -6,11 +6,27 @@ from collections.abc import Sequence
 import numpy as np
 
 from dpcr.errors import InputError
+from dpcr.tables.columns import identifiers, is_row_number
 from dpcr.tables.names import count, fold, listing, quote
 from dpcr.tables.table import Table
 
 
-def match_rows(ids: list[str], source: str, other_ids: list[str], other_source: str) -> np.ndarray:
+def partners(
+    table: Table, id_columns: list[int], other: Table, targets: list[int], id_name: str | None
+) -> np.ndarray:
+    """Return each row's partner in the targets' file, or -1."""
+    names = filter(None, [id_name, *(table.names[j] for j in id_columns[:1])])
+    other_columns = [j for name in names for j in other.lookup(name)]
+    other_columns = other_columns or identifiers(other, targets)
+    for home, found in ((table, id_columns), (other, other_columns)):
+        # Row numbers would match whatever the order of the samples.
+        if not found or (not id_name and is_row_number(home, found[0])):
+            raise InputError(f"{home.source} has no id column to join by. Name one with --id.")
+    ids, other_ids = table.text(id_columns[0]), other.text(other_columns[0])
+    return _match_rows(ids, table.source, other_ids, other.source)
+
+
+def _match_rows(ids: list[str], source: str, other_ids: list[str], other_source: str) -> np.ndarray:
     """Return the position of each id in `other_ids`, or -1. Ids match as they were typed."""
     shared = (set(ids) & set(other_ids)) - {""}
     for name, labels in ((source, ids), (other_source, other_ids)):
@@ -41,6 +57,7 @@ def _loosely(label: str) -> str:
 def match_columns(names: Sequence[str], table: Table) -> list[int]:
     """Return the position in `table` of each name, and name those that it lacks."""
     found = [table.lookup(name) for name in names]
+    found = [[j for j in at if j >= table.annotations] or at for at in found]
     claims = Counter(tuple(at) for at in found)
     exact = set(table.names)
     missing = [
@@ -57,13 +74,9 @@ def match_columns(names: Sequence[str], table: Table) -> list[int]:
     remaining = {tuple(at): iter(at) for at in found}
     columns = [next(remaining[tuple(at)], -1) for at in found]
     for name, at in zip(names, found, strict=True):
-        if claims[tuple(at)] != len(at) or (len(at) > 1 and not _ascending(columns)):
+        if claims[tuple(at)] != len(at) or (len(at) > 1 and columns != sorted(columns)):
             raise InputError(
                 f"Cannot match the feature {quote(name)}: it names {claims[tuple(at)]} of the "
                 f"training table's columns and {len(at)} of {table.source}. Rename or --ignore it."
             )
     return columns
-
-
-def _ascending(columns: list[int]) -> bool:
-    return columns == sorted(columns)

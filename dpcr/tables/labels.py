@@ -23,6 +23,13 @@ def read_groups(table: Table, name: str, rows: np.ndarray) -> np.ndarray:
     return np.array(labels)
 
 
+def replicates(ids: list[str]) -> np.ndarray | None:
+    """Return groups if ids repeat. A few labels are a category, not the samples' names."""
+    labels = [label or row for row, label in enumerate(ids)]
+    groups = pd.factorize(np.array(labels, dtype=object))[0]
+    return groups if 10 <= groups.max(initial=0) + 1 < len(ids) else None
+
+
 def read_times(table: Table, name: str, rows: np.ndarray) -> np.ndarray:
     """Read numbers, or dates with the year first: 01/02/2024 has two readings."""
     column = table.find(name)

@@ -1,6 +1,7 @@
 """Matching the names that people type, and quoting them in messages."""
 
 import difflib
+import re
 import unicodedata
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
@@ -11,19 +12,28 @@ def fold(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
+def _as_number(name: str) -> float | None:
+    """A wavelength is spelt 900, 900.0 or 900,0, by whichever program saved the file."""
+    return float(name.replace(",", ".")) if re.fullmatch(r"(0|[1-9]\d*)([.,]\d+)?", name) else None
+
+
 class Lookup:
     """Positions by name. An exact match wins, since two genes may differ in case alone."""
 
     def __init__(self, names: Sequence[str]) -> None:
         self._exact: dict[str, list[int]] = {}
         self._folded: dict[str, list[int]] = {}
+        self._numeric: dict[float | None, list[int]] = {}
         for position, name in enumerate(names):
+            if (number := _as_number(name)) is not None:
+                self._numeric.setdefault(number, []).append(position)
             self._exact.setdefault(name, []).append(position)
             self._folded.setdefault(fold(name), []).append(position)
 
     def __call__(self, name: str) -> list[int]:
         """Return the positions of `name`."""
-        return self._exact.get(name) or self._folded.get(fold(name), [])
+        found = self._exact.get(name) or self._folded.get(fold(name))
+        return found or self._numeric.get(_as_number(name), [])
 
     def split(self, patterns: Sequence[str]) -> list[str]:
         """Split lists at their commas, unless the comma is part of a name."""

@@ -75,10 +75,11 @@ def decimal_mark(blocks: Sequence[pa.Array]) -> tuple[str | None, str | None]:
 
 def parse(
     blocks: Sequence[pa.Array], width: int, decimal: str
-) -> tuple[np.ndarray, dict[int, np.ndarray]]:
-    """Turn blocks of whole rows of trimmed text into `Table.numbers` and `Table.words`."""
+) -> tuple[np.ndarray, dict[int, np.ndarray], np.ndarray | None]:
+    """Turn blocks of whole rows of trimmed text into a `Table`'s numbers, words and percentages."""
     numbers = np.empty((sum(map(len, blocks)) // width, width))
     words = np.zeros(numbers.shape, dtype=bool)
+    percentages = np.zeros(numbers.shape, dtype=bool)
     # A cast is quick but all or nothing, so columns that have once failed it go the slow way.
     awkward = np.zeros(width, dtype=bool)
     awkward[0] = True
@@ -98,10 +99,16 @@ def parse(
             values[quick] = cells.filter(quick).cast(pa.float64())
             slow = ~(quick | missing)
             awkward |= slow.reshape(-1, width).any(axis=0)
-        values[slow] = _parse_spelt(cells.filter(slow))
+        values[slow] = _parse_spelt(spelt := cells.filter(slow))
+        percentages[rows].reshape(-1)[slow] = matches(spelt, "%$")
         is_word[:] = ~(missing | np.isfinite(values))
         values[is_word] = np.nan
-    return numbers, {int(j): np.flatnonzero(words[:, j]) for j in np.flatnonzero(words.any(axis=0))}
+    return numbers, rows_by_column(words), percentages if percentages.any() else None
+
+
+def rows_by_column(marked: np.ndarray) -> dict[int, np.ndarray]:
+    """Return the marked rows of each column that has any."""
+    return {int(j): np.flatnonzero(marked[:, j]) for j in np.flatnonzero(marked.any(axis=0))}
 
 
 def _with_points(cells: pa.Array) -> pa.Array:

@@ -131,12 +131,12 @@ def _from_frame(source: str, frame: pd.DataFrame, indexed: bool, decimal: str | 
     values[:, is_numeric] = frame.iloc[:, is_numeric].to_numpy(dtype=float, na_value=np.nan)
     infinite = np.isinf(values) & is_numeric
     values[infinite] = np.nan
-    words = {int(j): np.flatnonzero(infinite[:, j]) for j in np.flatnonzero(infinite.any(axis=0))}
+    words = numbers.rows_by_column(infinite)
     if len(others := np.flatnonzero(~is_numeric)):
         rows = frame.iloc[:, others].astype(object).to_numpy()
         blocks = [block.flatten() for block in in_blocks([*map(_as_text, row)] for row in rows)]
         mark = decimal or numbers.decimal_mark(blocks)[0] or "."
-        values[:, others], found = numbers.parse(blocks, len(others), mark)
+        values[:, others], found, _ = numbers.parse(blocks, len(others), mark)
         words |= {int(others[j]): rows for j, rows in found.items()}
     return Table(
         source,
@@ -145,7 +145,7 @@ def _from_frame(source: str, frame: pd.DataFrame, indexed: bool, decimal: str | 
         words,
         lambda row, column: _as_text(frame.iat[row, column]),
         np.arange(1, len(frame) + 1),
-        indexed,
+        indexed=indexed,
     )
 
 

@@ -1,9 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
 from dpcr.errors import InputError
-from dpcr.tables.dataset import Layout, load_dataset, load_new_rows
+from dpcr.tables.dataset import Layout, load_dataset
+from dpcr.tables.new_rows import load_new_rows
 
 TABLE = "id,y,a,b\nr1,1,10,20\nr2,2,11,21\nr3,3,12,22\n"
 X = [[10, 20], [11, 21], [12, 22]]
@@ -38,6 +40,7 @@ def new_rows(text, training=TABLE):
         ("sample_id", "9 4 5 1 2 8"),
         ("name", "a b c d e 8"),
         ("code", "007 7 1.0 1 12 1e3"),
+        ("Patient no.", "9 4 5 1 2 8"),
         ("row", "1 2 3 4 5 6"),
     ],
 )
@@ -106,7 +109,11 @@ def test_targets_join_by_id_whatever_their_order():
 
 
 def test_a_copy_of_the_target_beside_the_features_is_no_feature():
-    assert load(TABLE, targets=",y\nr1,5\nr2,6\nr3,7\n").features == ["a", "b"]
+    targets = ",y\nr1,5\nr2,6\nr3,7\n"
+    data = load(TABLE, targets=targets)
+    assert data.features == ["a", "b"]
+    assert "Not used (named like the target; --keep overrides): 'y'." in data.notes
+    assert load(TABLE, targets=targets, keep=["y"]).features == ["y", "a", "b"]
 
 
 def test_times_are_numbers_or_dates():
@@ -135,6 +142,8 @@ def test_times_are_numbers_or_dates():
         (TABLE, {"targets": "id,y\nr1,1\nr1,2\n"}, "y.csv repeats the id 'r1'"),
         (TABLE.replace("r2", "r1"), {"targets": "id,y\nr1,1\n"}, "t.csv repeats the id 'r1'"),
         (TABLE.replace("r2", "007"), {"targets": "id,y\nr1,1\n7,2\n"}, "'007' .* same as '7'"),
+        ('a,y,b\n"1,5",1.5,2.5\n"2,5",2.5,3.5\n', {}, "decimal mark of the other columns"),
+        (",a\n0,5\n1,7\n", {"targets": ",y\n0,1\n1,2\n"}, "no id column to join by"),
         (TABLE, {"targets": "id,y\nq,1\n"}, "No id of t.csv"),
         (TABLE, {"targets": "y\n1\n2\n3\n"}, "y.csv has no id column"),
     ],
@@ -152,6 +161,7 @@ def test_new_rows_match_by_name(text):
 
 def test_new_rows_without_ids_are_numbered():
     assert new_rows("a,b\n007,5\n1,2\n").ids == ["1", "2"]
+    assert new_rows("Title\na,b\n,\n7,5\n,\n1,2\n").ids == ["2", "4"]
 
 
 def test_new_rows_name_what_they_lack():
@@ -169,3 +179,86 @@ def test_repeated_names_match_only_in_the_same_order():
     for text in ("id,a,a,b\nn,1,2,3\n", "id,a,b\nn,1,2\n"):
         with pytest.raises(InputError, match="Cannot match the feature 'a'"):
             new_rows(text, training)
+
+
+def test_a_wavelength_matches_however_it_is_spelt():
+    training = TABLE.replace("a,b", "900,902.5")
+    assert new_rows("id;902,50;900.0\nn;1;2\n", training).X.tolist() == [[2, 1]]
+
+
+def test_a_per_cent_sign_in_one_file_only():
+    signed = "id,y,a\nr1,1,10%\nr2,2,12%\n"
+    assert new_rows("id,a\nn,0.11\n", signed).X.tolist() == [[0.11]]
+    for new, training in ("id,a\nn,11\n", signed), ("id,a,b\nn,11%,20\n", TABLE):
+        with pytest.raises(InputError, match="'a' has a per cent sign in only one"):
+            new_rows(new, training)
+
+
+@pytest.fixture
+def frame():
+    values = np.random.default_rng(0).normal(5, 1, (24, 4)).round(2)
+    return pd.DataFrame(values, pd.Index([f"s{i}" for i in range(24)], name="name"), list("yabc"))
+
+
+def test_identifiers_beyond_the_first_column_are_no_features(frame):
+    frame = frame.assign(plate_id=np.arange(24) % 5, pipe_ID=frame.a / 7 + frame.b)
+    data = load(frame.reset_index().reset_index().to_csv())
+    assert (data.ids, data.features) == (list(frame.index), ["a", "b", "c", "pipe_ID"])
+
+
+def test_a_join_is_by_name_and_never_by_the_row_numbers_that_pandas_adds(frame):
+    targets = frame[["y"]][::-1].reset_index().to_csv()
+    data = load(frame.drop(columns="y").reset_index().to_csv(), targets=targets)
+    assert_array_equal(data.y.ravel(), frame.y)
+
+
+def test_both_files_transposed_and_with_row_numbers(frame):
+    features, targets = frame.drop(columns="y").T.reset_index(), frame[["y"]][::-1].T
+    data = load(features.to_csv(), targets=targets.to_csv(), transpose=True)
+    assert_array_equal(np.hstack([data.y, data.X]), frame)
+    assert data.features == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("transpose", [False, True])
+@pytest.mark.parametrize(
+    "summarise",
+    [
+        lambda frame: frame.describe().round(2),
+        lambda frame: frame.agg(["mean", "std", "sem"]).set_axis(["Average:", "SD", "SEM"]),
+        lambda frame: frame.agg(["sum"]).set_axis(["Gesamt"]),
+        lambda frame: 2 * frame.agg(["sum"]).set_axis(["Total"]),  # from before a filter
+    ],
+)
+def test_closing_summaries_are_no_samples(frame, summarise, transpose):
+    whole = pd.concat([frame, summarise(frame)])
+    data = load((whole.T if transpose else whole).to_csv(), transpose=transpose)
+    assert_array_equal(np.hstack([data.y, data.X]), frame)
+
+
+@pytest.mark.parametrize("name", ["Mean", "total", "Max", "N"])
+def test_a_sample_may_be_named_like_a_summary(frame, name):
+    assert load(frame.rename(index={"s23": name}).to_csv()).ids[23:] == [name]
+    assert new_rows(f"id,a,b\n{name},1,2\n").ids == [name]
+
+
+def test_a_copy_of_the_target_in_other_units_is_no_feature(frame):
+    frame = frame.assign(
+        fahrenheit=(1.8 * frame.y + 32).mask(frame.a > 6),
+        rest=100 - frame.y,
+        absorbance=frame.y + frame.b / 100,
+    )
+    data = load(frame.to_csv())
+    assert data.features == ["a", "b", "c", "absorbance"]
+    assert "almost a copy of 'absorbance'" in data.advice[0]
+    assert "rest" in load(frame.to_csv(), keep=["rest"]).features
+
+
+def test_other_targets_stay_out_of_a_narrow_table():
+    assert load("y_a,y_b,y_c,x\n1,2,3,4\n5,6,7,9\n", "y_a").features == ["x"]
+
+
+def test_rows_with_one_id_are_one_group(frame):
+    text = frame.set_axis([f"s{i // 2}" for i in range(24)]).rename_axis("name").to_csv()
+    assert_array_equal(load(text).groups, np.arange(24) // 2)
+    assert load(text, ignore=["name"]).groups is None
+    assert load(frame.set_axis(["treated", "control"] * 12).to_csv()).groups is None

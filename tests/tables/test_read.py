@@ -10,6 +10,7 @@ from scipy import sparse
 from dpcr.errors import InputError
 from dpcr.tables import delimited, table
 from dpcr.tables.dataset import Layout, load_dataset
+from dpcr.tables.new_rows import load_new_rows
 from dpcr.tables.read import read_table
 
 CLEAN = "id,Größe,a,b\n007,1.5,1234.5,-2\ns2,2.25,,3e-2\ns3,4,0.125,7\n"
@@ -41,6 +42,8 @@ SAVED = {
     "CR": CLEAN.replace("\n", "\r").encode(),
     "no last newline": CLEAN.strip().encode(),
     "title": f"Trial 7, spring\nExported today\n\n{CLEAN}".encode(),
+    "title with commas": f"Trial 7, spring, north, plot A, 2020\n{CLEAN}".encode(),
+    "comments": f"# a, b, c, d, e\n# by us\n{CLEAN}".encode(),
     "padded title": f"Trial 7;;;\n;;;\n{GERMAN}".encode(),
     "separator hint": f"sep=;\n{GERMAN}".encode(),
     "blank rows": CLEAN.replace("\n", "\n\n,,,\n").encode(),
@@ -146,6 +149,16 @@ def test_h5ad_keeps_obs_out_of_the_features(tmp_path, kind):
         assert_array_equal(sparse.csr_array(data.X).toarray(), factor * counts[[0, 2]])
         assert (data.ids, data.features) == (["c1", "c3"], ["Id", "ACTB"])
         assert (list(data.y.ravel()), list(data.groups)) == ([0.1, 3], ["a", "b"])
+
+
+def test_a_protein_in_obs_and_its_gene_are_told_apart(tmp_path):
+    anndata = pytest.importorskip("anndata")
+    obs = pd.DataFrame({"CD4": pd.Categorical([5.5, 7])}, index=["c1", "c2"])
+    path, counts = tmp_path / "c.h5ad", np.array([[1.0, 2], [3, 4]])
+    anndata.AnnData(counts, obs, pd.DataFrame(index=["CD4", "DATE"])).write_h5ad(path)
+    data = load_dataset(path, Layout(["CD*"]))
+    assert (data.y.tolist(), data.features) == ([[5.5], [7]], ["CD4", "DATE"])
+    assert_array_equal(load_new_rows(path, Layout(["CD4"]), data).X, counts)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -1,0 +1,37 @@
+"""Finding the features that only restate the target."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+_EXACT, _NEAR = 0.999999, 0.999
+
+
+def find_copies(X: Any, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the columns of X that are y in other units, and those that may be derived from it.
+
+    The second kind may be honest, as in a good calibration.
+    """
+    rows = np.argsort(y)[: np.isfinite(y).sum()]
+    few = rows[np.unique(np.linspace(0, len(rows) - 1, min(len(rows), 40)).astype(int))]
+    suspects = np.flatnonzero(_likeness(X[few], y[few]) >= _NEAR)
+    likeness = _likeness(X[:, suspects][rows], y[rows])
+    return suspects[likeness >= _EXACT], suspects[(likeness >= _NEAR) & (likeness < _EXACT)]
+
+
+def _likeness(X: Any, y: np.ndarray) -> np.ndarray:
+    """Return each column's absolute correlation with sorted y, raised if their orders agree."""
+    X = X.toarray() if sparse.issparse(X) else X
+    known = np.isfinite(X)
+    counts = known.sum(axis=0)
+    with np.errstate(all="ignore"):
+        a, b = (
+            np.where(known, each - np.sum(each * known, axis=0, where=known) / counts, 0)
+            for each in (X, y[:, None])
+        )
+        correlation = np.abs((a * b).sum(axis=0)) / np.sqrt((a * a).sum(0) * (b * b).sum(0))
+    steps = np.diff(X, axis=0)
+    rises, falls = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
+    in_order = (np.minimum(rises, falls) == 0) & (rises + falls >= 15)
+    return np.where(counts >= 10, np.fmax(correlation, _NEAR * in_order), 0)
