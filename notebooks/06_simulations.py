@@ -13,9 +13,9 @@
 # hundred rows? And does it survive when PCR may use any rank it likes?**
 #
 # This chapter reruns all of the paper's figures at its own settings, and sets our results beside
-# each simulated number that it prints. It then adds a rival that the paper's figures leave out:
-# PCR at the best of *all* its ranks. Where the floor is sharp, dPCR still wins by a wide margin.
-# Where the floor is broad or the sample is small, it does not.
+# each simulated number that it prints. It then adds a rival that the paper's figures leave out: PCR
+# at the best of *all* its ranks. Where the floor is sharp, dPCR still wins by a wide margin. Where
+# the floor is broad or the sample is small, it can lose.
 #
 # The commentary describes the paper's settings. On a rerun with others, go by the tables and the
 # verdicts beside them, which are computed.
@@ -511,9 +511,9 @@ if running("1a"):
     )
 
 # %% [markdown]
-# The gap is widest for a spike a little above the floor. A weaker one is lost in the bulk, and a much
-# stronger one is hardly attenuated. The paper says that the advantage narrows for a strong spike.
-# That is true of the difference, but the last column shows that it is not true of the ratio.
+# The gap is widest for a spike a little above the floor. A much weaker one is lost in the bulk, and
+# a much stronger one is hardly attenuated. The paper says that the advantage narrows for a strong
+# spike. That is true of the difference, but the last column shows that it is not true of the ratio.
 #
 # Here is why (the remark is ours). For a strong spike, $1 - \chi \approx \gamma\tau/\lambda_1$. In
 # (54), PCR pays about $(\gamma\tau/\lambda_1)^2$ for attenuation, and both methods pay about
@@ -748,15 +748,16 @@ elif "2" in chosen:
     show.text("*This needs the paper's noise and largest rank.*")
 
 # %% [markdown]
-# Equal coefficients fit better than equal energies. That is evidence and no more, so the split is a
-# parameter.
+# Energies proportional to the eigenvalues fit the paper's number better than equal ones. That is
+# evidence and no more, so the split is a parameter.
 #
 # ## Figure 3: a floor that stays broad
 #
 # With $\gamma$ fixed, the bulk keeps its width however large $n$ is, and Theorem 5.2 takes over.
 # The two panels set its limits, the thin lines, against finite samples, the markers. In (a) the
-# spike stays at twice the floor while the tail widens. In (b) the tail stays at $\gamma = 4$ while
-# the spike grows. The paper compares the methods at rank 1, and we add PCR's best rank.
+# spike stays at twice the floor while $\gamma$ grows, which sharpens the floor. In (b) the tail
+# stays at $\gamma = 4$ while the spike grows. The paper compares the methods at rank 1, and we add
+# PCR's best rank.
 
 
 # %%
@@ -810,7 +811,7 @@ if running("3a"):
         "gamma",
         "aspect_ratio",
         aspect_ratios,
-        "Rank-1 dPCR passes PCR's best rank as the tail widens.",
+        "Rank-1 dPCR passes PCR's best rank as the floor sharpens.",
     )
 
 # %% tags=["hide-input"]
@@ -829,10 +830,13 @@ if running("3b"):
 # rank 1, and the optimal one does a little better than the mean floor. All of that is as the paper
 # says.
 #
-# **PCR's best rank changes the left of both panels.** There the top eigenvector holds only a small
-# part of the spike, and the rest is scattered through the bulk. A correction can stretch the one
-# component it has, but cannot turn it. A higher rank collects the scattered part, and wins by far.
-# Rank and correction mend different faults, and which fault is larger depends on the design.
+# **PCR's best rank changes the left of both panels.** There the top eigenvector holds less than
+# half of the spike's direction, and much of the rest is scattered through the bulk. A correction
+# can stretch the one component it has, but cannot turn it. A higher rank collects the scattered
+# part, and wins by far. Rank and correction mend different faults, and which fault is larger
+# depends on the design.
+# [Section 7](07_discussion.ipynb#when-one-corrected-component-beats-every-rank) finds the exact
+# boundary when there is no noise.
 #
 # ## Figure 4: choosing both by validation
 #
@@ -1012,8 +1016,8 @@ if running("5"):
 #
 # ## The numbers as a file
 #
-# A rerun keeps each figure as PNG and PDF, and every simulated series in one table. `dpcr run` puts
-# the chapter's name in front of each file's.
+# `dpcr run` keeps each figure as PNG and PDF in the folder `figures`. Beside it, `summary.csv`
+# holds the means and standard errors behind Figures 1(b) to 5.
 
 # %% tags=["hide-input"]
 summary = pd.DataFrame(
@@ -1061,10 +1065,12 @@ show.text(
 #
 # A study that outgrows one machine can run on a [Dask](https://distributed.dask.org) cluster.
 # Install dpcr with its `dask` extra here and on the workers, and give the scheduler's address. The
-# seed gives the same draws wherever they are made, and like machines give identical numbers.
+# seed gives the same draws wherever they are made, and like machines give identical numbers. Dask
+# runs code for anyone who can reach its ports, so this trial keeps all of them on your own machine:
 #
 # ```console
-# $ dask scheduler --host 127.0.0.1 --no-dashboard &
-# $ dask worker tcp://127.0.0.1:8786 --nworkers 2 --nthreads 1 --no-dashboard &
+# $ dask scheduler --host 127.0.0.1 --dashboard-address 127.0.0.1:0 &
+# $ dask worker tcp://127.0.0.1:8786 --nworkers 2 --nthreads 1 \
+#     --host 127.0.0.1 --dashboard-address 127.0.0.1:0 &
 # $ dpcr run 06_simulations -p scheduler tcp://127.0.0.1:8786 --out on-dask
 # ```
