@@ -12,9 +12,9 @@
 # **The paper proves that de-flooring beats every rank of PCR when the design is Gaussian, the floor
 # is sharp and the size of the head is known. What is left without those conditions?**
 #
-# We first say what the paper's Section 7 concludes. Everything after that heading is **ours**: five
-# questions that the paper leaves open, with a proof where we have one and a measurement where we do
-# not. None of it has been refereed.
+# We first say what the paper's Section 7 concludes. The rest is **ours**: five questions that the
+# paper leaves open, with a proof where we have one and a measurement where we do not. None of it
+# has been refereed.
 #
 # | Question | Short answer | Standing |
 # |:--|:--|:--|
@@ -89,7 +89,8 @@ def plot_means(ax, x, results, name, **look):
 # has a large sum, which makes the floor, and a small sum of squares, which makes the floor cheap to
 # remove. Only ratios matter: head to floor, sample size to the tail's effective dimensions, the
 # largest tail eigenvalue to the tail's sum, and signal to noise. The mean of the discarded
-# eigenvalues serves as well as the true floor. This is [Section 4](04_sharp_floors.ipynb).
+# eigenvalues serves as well as the true floor, and a threshold finds the head's size if the head is
+# known to be strong enough. This is [Section 4](04_sharp_floors.ipynb).
 #
 # **On a broad bulk the mean is the wrong amount.** A correction still improves rank-1 PCR, but the
 # best one leaves the population spike as the denominator (62), and some risk always remains. The
@@ -133,13 +134,15 @@ def over_uneven_tail(head, energies=None):
 # plug-in floor $\hat a_r$ is the mean of the rest. So dPCR divides component $i$ by the *arithmetic*
 # mean of its gaps to the discarded eigenvalues. We propose their *harmonic* mean:
 #
-# $$D_i = \hat\mu_i - \hat a_r = \frac{1}{n-r}\sum_{j>r}(\hat\mu_i - \hat\mu_j), \qquad
-# H_i = \Big(\frac{1}{n-r}\sum_{j>r}\frac{1}{\hat\mu_i - \hat\mu_j}\Big)^{-1}.$$
+# $$D_i = \hat\mu_i - \hat a_r = \frac{1}{n-r}\sum_{j>r}(\hat\mu_i - \hat\mu_j),$$
+#
+# $$H_i = \Big(\frac{1}{n-r}\sum_{j>r}\frac{1}{\hat\mu_i - \hat\mu_j}\Big)^{-1}.$$
 #
 # Each component then has its own floor, $\hat\mu_i - H_i$. The intuition is that eigenvalues repel,
 # and near ones repel hardest. So the top of a broad bulk counts for more than the bottom, and the
-# spike rises by more than the bulk's mean. Estimating a spike from such a sum is
-# familiar in random matrix theory; what we add is its use as dPCR's denominator.
+# spike rises by more than the bulk's mean. $H_i$ is not new as an estimate of a spike: but for
+# terms of relative size $r/n$, it is the *d*-estimator in R's `hdpca` (Dey and Lee, 2019). What we
+# add is its use as dPCR's denominator.
 #
 # **Derivation.** Take one head column $\sqrt\lambda\,z$, with $z$ standard Gaussian. The Gram matrix
 # is $K = K_T + \lambda zz^\top/n$, where the tail's part $K_T$ has eigenvalues $t_j$. Rearrange
@@ -150,24 +153,30 @@ def over_uneven_tail(head, energies=None):
 #
 # Here $g_j$ are the coordinates of $z$ along the eigenvectors of $K_T$. They are again independent
 # and standard Gaussian, so $g_j^2$ averages to 1. We cannot see the $t_j$, but the discarded
-# eigenvalues lie between them: $t_j \le \hat\mu_j \le t_{j-1}$. Making both swaps turns the right
-# side into $1/H_1$. Nothing here needed a flat tail.
+# eigenvalues lie between them: $t_j \le \hat\mu_j \le t_{j-1}$. Put 1 for $g_j^2$ and $\hat\mu_j$
+# for $t_j$, and average over $j > 1$: the right side becomes $1/H_1$. Nothing here needed a flat
+# tail.
 #
 # ### It finds the best denominator
 #
-# **Claim (ours).** Take the paper's fixed-aspect model, Assumption 5.1: one spike $\lambda$ over $m$
-# features of variance $\tau$, with $m/n \to \gamma > 1$. If the spike is above the transition (50),
-# then at rank 1 $H_1 \to \lambda$ in probability. This is the best denominator (62), and the risk
-# tends to the minimum (57).
+# **Claim (ours).** Take the paper's fixed-aspect model, Assumption 5.1: one spike $\lambda$ over
+# $m$ features of variance $\tau$, with $m/n \to \gamma > 1$. If the spike is above the transition
+# (50), and we keep one component, then $H_1 \to \lambda$ in probability. This is the best
+# denominator (62), and the risk tends to the minimum (57).
 #
 # **Proof.** We import what Section 5 imports: the $t_j$ follow the Marchenko–Pastur law $F$, the
-# largest tends to its upper edge $u$, and $\hat\mu_1$ tends to the outlier $\rho > u$ of (51).
-# For a fixed $x > u$, the sum
-# $n^{-1}\sum_j g_j^2/(x - t_j)$ has variance of order $1/n$ given the tail, so it tends to
-# $G(x) = \int (x - t)^{-1}dF(t)$. It decreases in $x$, so its value at $\hat\mu_1$ is trapped between
-# its values just either side of $\rho$. Hence $1/\lambda = G(\rho)$. By interlacing, the discarded
-# eigenvalues also follow $F$ and stay away from $\rho$, so $1/H_1 \to G(\rho)$ too. The risk at rank
-# 1 is continuous in the denominator, which gives (57). ∎
+# largest tends to its upper edge $u$, and $\hat\mu_1$ tends to the outlier $\rho > u$ of (51). Fix
+# $x > u$. Given the tail, the following sum has variance of order $1/n$, so
+#
+# $$G_n(x) = \frac1n\sum_j \frac{g_j^2}{x - t_j} \to G(x) = \int \frac{dF(t)}{x - t}.$$
+#
+# The derivation says that $G_n(\hat\mu_1) = 1/\lambda$. As $G_n$ decreases, that value is trapped
+# between its values at fixed points just either side of $\rho$. Since $G$ is continuous,
+# $G(\rho) = 1/\lambda$.
+#
+# The discarded eigenvalues lie between the $t_j$, so they too follow $F$, and none exceeds
+# $t_1 \to u$. No gap closes, and so $1/H_1 \to G(\rho) = 1/\lambda$. Finally, the risk at rank 1 is
+# a quadratic in $1/H_1$ whose coefficients converge, by (54). That gives (57). ∎
 #
 # The plug-in tends instead to $\rho - \gamma\tau = \lambda + \gamma\tau^2/(\lambda - \tau)$, which
 # is too large. We check the limit by integrating over $F$, at three settings.
@@ -225,13 +234,13 @@ check.statistical(
 #
 # $$0 \le D_i - H_i \le \frac{v}{\hat\mu_i - \hat\mu_{r+1}}.$$
 #
-# **Proof.** Write $d_j = \hat\mu_i - \hat\mu_j$ for the gaps, whose mean is $D_i$. Expanding the
-# square shows that the mean of $(d_j - D_i)^2/d_j$ is $D_i^2/H_i - D_i$. So
+# **Proof.** Write $\Delta_j = \hat\mu_i - \hat\mu_j$ for the gaps, whose mean is $D_i$. Expanding
+# the square shows that the mean of $(\Delta_j - D_i)^2/\Delta_j$ is $D_i^2/H_i - D_i$. So
 #
-# $$D_i - H_i = \frac{H_i}{D_i}\cdot\frac{1}{n-r}\sum_{j>r}\frac{(d_j - D_i)^2}{d_j}.$$
+# $$D_i - H_i = \frac{H_i}{D_i}\cdot\frac{1}{n-r}\sum_{j>r}\frac{(\Delta_j-D_i)^2}{\Delta_j}.$$
 #
-# The right side is not negative, so $H_i/D_i \le 1$. Now replace each $d_j$ in a denominator by the
-# smallest. ∎
+# The right side is not negative, so $H_i/D_i \le 1$. Now replace each $\Delta_j$ in a denominator
+# by the smallest, $\hat\mu_i - \hat\mu_{r+1}$. The mean of the numerators is $v$. ∎
 #
 # In Section 4's setting the tail's eigenvalues are within $\delta$ of $a$, and $\delta \le s_h/4$,
 # where $s_h$ is the head's smallest sample variance. At rank $h$ this makes $v \le \delta^2$ and
@@ -297,10 +306,10 @@ show.table(
 #
 # ### What it gains
 #
-# A harmonic mean is ruled by its smallest terms. If the cutoff falls inside the
-# bulk, the last gap is tiny, and so is the denominator. The paper's margin (16) guards against this:
-# it admits a correction only if it enlarges PCR's coefficient at most tenfold. We apply it to each
-# component, and check on the last component of every rank that it does just that.
+# A harmonic mean is ruled by its smallest terms. If the cutoff falls inside the bulk, the smallest
+# gap can be tiny, and drag the denominator down. The margin (16) stops the worst cases. We set it,
+# as the paper's simulations do, at 10% of the eigenvalue, so that no coefficient is enlarged more
+# than tenfold. We apply it to each component, and check it on the last component of every rank.
 
 # %%
 rng = np.random.default_rng(seed)
@@ -318,10 +327,11 @@ check.exact(
 )
 
 # %% [markdown]
-# Now the risk, exact for each design. This is **evidence**: with several spikes or an uneven tail we
-# have not proved that $H_i$ is best. As a yardstick we add the best possible denominators for that
-# design and signal. The risk is quadratic in the weights, so they solve a small linear system. Where
-# a correction breaks the margin, that draw falls back to PCR.
+# Now the risk, exact for each design. This is **evidence**: with several spikes or an uneven tail
+# we have not proved that $H_i$ is best. As a yardstick we add the best possible denominators for
+# that design and signal. The risk is quadratic in the weights, so they solve a small linear system.
+# Where a correction breaks the margin, that draw falls back to PCR. The rank is the number of
+# spikes, unless the table says otherwise.
 
 
 # %%
@@ -378,19 +388,21 @@ show.text(
 )
 
 # %% [markdown]
-# At the default parameters the gain is several per cent at best. The plug-in misses the best denominator by
-# little, and near a minimum a small miss costs its square. The last two rows are the warning: once
-# the retained components reach into the bulk, the harmonic correction inflates noise and does worse
-# than the plug-in. On the broad bulks, neither correction catches PCR at a high rank. The next
-# section explains why.
+# At the default parameters the gain is several per cent at best. The plug-in's denominator is not
+# far from the best, and near a minimum a miss costs only its square. The last two rows are the
+# warning: once the retained components reach into the bulk, the harmonic correction enlarges
+# components that hold little signal, and does worse than the plug-in. The margin seldom prevents
+# this. On the broad bulks, neither correction catches PCR at a high rank. The next section explains
+# why.
 #
 # ## The limit over all ranks
 #
 # We stay in Assumption 5.1, with coefficient $b$ on the spike and noise variance $\sigma^2$. Theorem
 # 5.4 gives PCR's limiting risk (68) when it keeps the eigenvalues above a fixed cutoff $s$:
 #
-# $$R(s) = b^2\varphi(A(s)) + \sigma^2\tau V(s), \qquad
-# \varphi(A) = \lambda(1-A)^2 + \tau A(1-A).$$
+# $$R(s) = b^2\varphi(A(s)) + \sigma^2\tau V(s),$$
+#
+# $$\varphi(A) = \lambda(1-A)^2 + \tau A(1-A).$$
 #
 # $A(s) = \nu_\lambda([s,\infty))$ is the share of the spike's direction that those components span,
 # under the signal measure $\nu_\lambda$ of (63), and $V(s) = \int_s^\infty x^{-1}dF(x)$. The infimum of $R(s)$ over $0 \le s \le \infty$ is
@@ -416,9 +428,9 @@ show.text(
 #
 # ### The proof
 #
-# We import three facts, all used by the paper: the weak limit (64) of the signal measure, the
-# Marchenko–Pastur law, and the convergence of the tail's smallest eigenvalue to the lower edge
-# $\ell > 0$.
+# We import three facts: the weak limit (64) of the signal measure, the Marchenko–Pastur law $F$,
+# and the convergence of the tail's smallest eigenvalue to the lower edge $\ell > 0$ of (49) (Bai
+# and Yin, 1993). Every limit below is in probability, and that is how we read (70).
 #
 # **Step 1: the risk at every rank.** Let $w_i$ be the squared first coordinate of the sample
 # eigenvector $\hat v_i$, and put
@@ -430,8 +442,9 @@ show.text(
 # variance $\sigma^2/(n\hat\mu_i)$ along $\hat v_i$, at the price
 # $\hat v_i^\top\Sigma\hat v_i = \tau + (\lambda-\tau)w_i$. So the risk at rank $r$ is exactly
 #
-# $$R_r = b^2\varphi(A_r) + \sigma^2\tau V_r + e_r, \qquad
-# e_r = \frac{\sigma^2(\lambda-\tau)}{n}\sum_{i\le r}\frac{w_i}{\hat\mu_i}.$$
+# $$R_r = b^2\varphi(A_r) + \sigma^2\tau V_r + e_r,$$
+#
+# $$e_r = \frac{\sigma^2(\lambda-\tau)}{n}\sum_{i\le r}\frac{w_i}{\hat\mu_i}.$$
 #
 # The $w_i$ sum to at most 1, so $0 \le e_r \le \sigma^2(\lambda-\tau)/(n\hat\mu_n)$. Adding the spike
 # only raises eigenvalues, so $\hat\mu_n$ stays away from zero, and $e_r \to 0$ uniformly in $r$.
@@ -444,9 +457,10 @@ show.text(
 # No rank in a block does better than the block's last bias with its first variance.
 #
 # **Step 3: a finite grid.** Call $s > 0$ *regular* if it is not an atom of $\nu_\lambda$. All but
-# countably many cutoffs are regular. Let $r(s)$ count the sample eigenvalues from $s$ up. At a regular
-# cutoff, weak convergence gives $A_{r(s)} \to A(s)$ and $V_{r(s)} \to V(s)$, because both integrands
-# are bounded and jump only at $s$, where neither limit has mass.
+# countably many cutoffs are regular. Let $r(s)$ count the sample eigenvalues from $s$ up. At a
+# regular cutoff, (64) gives $A_{r(s)} \to A(s)$. The $\hat\mu_i$ interlace the tail's eigenvalues,
+# so they follow $F$, which gives $V_{r(s)} \to V(s)$. Weak convergence is enough for both, because
+# the integrands are bounded and jump only at $s$, where neither limit has mass.
 #
 # Fix $\epsilon > 0$. $V$ is bounded and continuous, as $F$ has a density and $\ell > 0$. So we can
 # choose $\infty = c_0 > c_1 > \dots > c_J$, regular after the first and with $c_J < \ell$, such that
@@ -598,11 +612,12 @@ show.table(
 # ### When one corrected component beats every rank
 #
 # The theorem lets us finish the comparison that Section 5 starts. Without noise, full rank is best,
-# and it spans all of the spike's direction but the null mass (65). Putting that into $\varphi$, and
-# setting it beside the best rank-1 correction (57):
+# since $\varphi$ falls. It spans all of the spike's direction but the null mass (65). Putting that
+# into $\varphi$, and setting it beside the best rank-1 correction (57):
 #
-# $$L_{\mathrm{PCR}} = b^2\lambda\,\frac{\gamma(\gamma-1)\tau^2}{\{\lambda + (\gamma-1)\tau\}^2},
-# \qquad R_{\mathrm{dPCR}} = b^2\lambda\,\frac{\gamma\tau^2}{(\lambda-\tau)^2}.$$
+# $$L_{\mathrm{PCR}} = b^2\lambda\,\frac{\gamma(\gamma-1)\tau^2}{\{\lambda + (\gamma-1)\tau\}^2},$$
+#
+# $$R_{\mathrm{dPCR}} = b^2\lambda\,\frac{\gamma\tau^2}{(\lambda-\tau)^2}.$$
 #
 # The second is smaller when $\lambda - \tau + \gamma\tau < \sqrt{\gamma-1}\,(\lambda-\tau)$.
 #
@@ -642,27 +657,31 @@ show.table(
 #
 # **What survives.** The heart of the paper's proof is algebra. The exact risk (78), the upper bound
 # (79) and the barrier (84) in [Appendix A.1](a1_sharp_floor_proofs.ipynb) are proved for one fixed
-# design, and ask only that the tail's Gram matrix $K_T$ be close enough to $aI_n$. The Gaussian law
-# is there to show that this is likely, and to control the head and the squared tail in the same way. So we ask first:
-# for which laws does a floor form?
+# design. They measure risk with the head's sample covariance, and need the tail's Gram matrix $K_T$
+# to be close to $aI_n$. The Gaussian law is there to show that this is likely, that the head's
+# sample covariance is near the true one, and that little error leaks through the tail. So we ask
+# first: for which laws does a floor form?
 #
 # **Claim (ours).** Let the rows be independent draws from any centred law with fourth moments. Let
 # $x_i$ be the tail of row $i$. Write $T_1$ and $T_2$ for the sum and the sum of squares of the tail's
 # population eigenvalues, so that $a = T_1/n$ and the effective dimension is $d_1 = T_1^2/T_2$. Then
 # the eigenvalues of $K_T$ have mean square distance from $a$
 #
-# $$\frac{\mathbb E\lVert K_T - aI_n\rVert_F^2}{n} = a^2\Big(\frac{n-1}{d_1} + c^2\Big), \qquad
-# c^2 = \frac{\operatorname{Var}\lVert x_i\rVert^2}{T_1^2}.$$
+# $$\frac{\mathbb E\lVert K_T - aI_n\rVert_F^2}{n} = a^2\Big(\frac{n-1}{d_1} + c^2\Big),$$
+#
+# $$c^2 = \frac{\operatorname{Var}\lVert x_i\rVert^2}{T_1^2}.$$
 #
 # **Proof.** The entries of $K_T$ are $x_i^\top x_k/n$. For $i \ne k$, independence gives
 # $\mathbb E(x_i^\top x_k)^2 = \operatorname{tr}\Lambda_T^2 = T_2$, where $\Lambda_T$ is the tail's
 # covariance. On the diagonal, $\lVert x_i\rVert^2/n$ has mean $a$ and variance $a^2c^2$. Add the
 # $n(n-1)$ terms of the first kind to the $n$ of the second. ∎
 #
-# **What breaks.** The first term is the same for every law: long rows are always nearly orthogonal,
-# on average. The law enters only through $c$, the relative spread of the rows' squared lengths.
+# **What breaks.** The first term is the same for every law: independent rows with many weak
+# features are nearly orthogonal, on average. The law enters only through $c$, the relative spread
+# of the rows' squared lengths.
 #
-# - With independent coordinates of kurtosis $k$, $c^2 = (k-1)/d_1$. It vanishes as the tail grows.
+# - With independent coordinates of kurtosis $k$ (3 for a Gaussian), $c^2 = (k-1)/d_1$. It vanishes
+#   as the tail grows.
 # - If each row is a Gaussian row times its own random scale $\omega$, with
 #   $\mathbb E\omega^2 = 1$, then $c^2 = (1 + 2/d_1)\,\mathbb E\omega^4 - 1$. **No number of features
 #   removes it.** Each row has a floor of its own, about $a\omega^2$. This is also the paper's worry
@@ -673,9 +692,9 @@ show.table(
 # take the place of a true one.
 #
 # **What repairs it.** Divide each row *and its response* by the row's length. A linear model
-# survives this with the same coefficients, and new rows need no scaling. For the second kind of law
-# the scale cancels exactly, so the design is the one that Gaussian rows would have given. The price
-# is noise of unequal variance.
+# survives this with the same coefficients, and new rows need no scaling. A row's own scale $\omega$
+# cancels exactly, and leaves a Gaussian row divided by its length. The price is noise of unequal
+# variance.
 #
 # There is a catch. A row's length includes its head, so rows with much signal are shrunk too far. To
 # measure that harm we also divide by the length of the tail alone, which only a simulation knows.
@@ -700,8 +719,11 @@ def plug_in_fit(X, y, scales):
 
 
 # %% [markdown]
-# We try seven laws with the same covariance: three spikes over $m$ equal weak features. The tail
-# matters only through its Gram matrix, so we replace it by that matrix's triangular factor.
+# We try seven laws with the same covariance: three spikes over $m$ equal weak features. Five have
+# independent entries, where $t_\nu$ is Student's law with $\nu$ degrees of freedom. The last two
+# give each Gaussian row a scale: $\omega^2$ is 0.5 or 1.5, or is drawn to make the row a
+# multivariate $t_5$. dPCR uses the plug-in floor at rank 3. The tail matters only through its Gram
+# matrix, so we replace it by that matrix's triangular factor.
 
 # %%
 shape = (n, 3 + m)
@@ -738,8 +760,8 @@ def under_law(law, rng):
 by_law = {name: repeat(under_law, name, law) for name, law in laws.items()}
 
 # %% [markdown]
-# We check the claim on the four laws with light tails. For the Student laws, the measured spread has
-# no finite variance, so a standard error would mean nothing.
+# We check the claim on four of the laws. It does not apply to $t_3$, which has no fourth moment.
+# Under $t_5$ the measured spread has no finite variance, so a standard error would mean nothing.
 
 # %%
 length_spreads = {
@@ -814,14 +836,16 @@ show.text(
 # candidate $\hat k$ with the least squared error on $N$ new rows, and call $R_{\hat k} - R_*$ the
 # *regret*.
 #
-# **Theorem (ours).** Let the validation rows be independent $N(0, \Sigma)$ draws, with responses
-# $x^\top\beta^\star$ plus independent $N(0, \sigma^2)$ noise. For any $N \ge 1$ and $0 < \zeta < 1$,
-# with probability at least $1 - \zeta$,
+# **Theorem (ours).** Let the validation rows be independent $\mathcal N(0, \Sigma)$ draws, with
+# responses $x^\top\beta^\star$ plus independent $\mathcal N(0, \sigma^2)$ noise. For any $N \ge 1$
+# and $0 < \zeta < 1$, with probability at least $1 - \zeta$,
 #
-# $$\sqrt{R_{\hat k}} \le \sqrt{R_*} + 2\epsilon\sqrt{R_* + \sigma^2}, \qquad
-# \epsilon^2 = (M/\zeta)^{2/N} - 1.$$
+# $$\sqrt{R_{\hat k}} \le \sqrt{R_*} + 2\epsilon\sqrt{R_* + \sigma^2},$$
 #
-# For large $N$, $\epsilon^2 \approx 2\log(M/\zeta)/N$. The grid's size enters only by its logarithm,
+# $$\epsilon^2 = (M/\zeta)^{2/N} - 1.$$
+#
+# So the regret is at most $4\epsilon\sqrt{R_*(R_* + \sigma^2)} + 4\epsilon^2(R_* + \sigma^2)$. For
+# large $N$, $\epsilon^2 \approx 2\log(M/\zeta)/N$. The grid's size enters only by its logarithm,
 # and the number of features not at all. Nothing is assumed about the training design or its floor,
 # and screening the grid by the margin is allowed, since that uses only the training data.
 #
@@ -838,17 +862,20 @@ show.text(
 #
 # $$Q = R_kR_* - C^2 + \sigma^2(R_k + R_* - 2C).$$
 #
-# The rival wins or ties if $e_k^2 - e_*^2 = (e_k - e_*)(e_k + e_*)$ has a sum of at most zero over the
-# rows. The two factors have covariance $R_k - R_*$, and the product of their variances is
-# $(R_k - R_*)^2 + 4Q$. Regress the second on the first. Up to a positive constant, the product is
-# then $U(zU + Z)$, with $U$ and $Z$ independent standard Gaussians and
+# The rival wins or ties if $e_k^2 - e_*^2 = (e_k - e_*)(e_k + e_*)$ has a sum of at most zero over
+# the rows. The two factors have covariance $R_k - R_*$, and the product of their variances is
+# $(R_k - R_*)^2 + 4Q$. Standardise the first factor to $U$, and split the second into a multiple of
+# $U$ and a multiple of an independent standard Gaussian $Z$. The product is then
+# $(R_k - R_*)U^2 + 2\sqrt Q\,UZ$. Dividing by $2\sqrt Q$ keeps its sign, and leaves $U(zU + Z)$,
+# where
 #
 # $$z = \frac{R_k - R_*}{2\sqrt Q}.$$
 #
 # (If $Q = 0$, the product is a positive multiple of $U^2$, and a worse fit never wins.)
 #
-# **Step 2: the chance of an upset.** Over $N$ rows the sum is $z\lVert U\rVert^2 + U^\top Z$. Given
-# $U$, the last term is $\lVert U\rVert$ times a standard Gaussian. So with $t_N$ a Student variable,
+# **Step 2: the chance of an upset.** Stack the rows' $U$ and $Z$ into vectors of length $N$. The
+# sum is $z\lVert U\rVert^2 + U^\top Z$. Given $U$, the last term is $\lVert U\rVert$ times a
+# standard Gaussian. So with $t_N$ a Student variable on $N$ degrees of freedom,
 #
 # $$\mathbb P(\text{the rival wins}) = \mathbb P(t_N \le -z\sqrt N) \le (1 + z^2)^{-N/2}.$$
 #
@@ -867,10 +894,12 @@ show.text(
 # To be picked it must beat or tie the best fit, which has chance at most
 # $(1 + \epsilon^2)^{-N/2} = \zeta/M$. There are fewer than $M$ such candidates. ∎
 #
-# Squaring gives $R_{\hat k} \le 2R_* + 8\epsilon^2(R_* + \sigma^2)$. So if the grid holds the
-# plug-in fit at rank $h$, the tuned fit inherits the separation from PCR in Corollary 4.7, provided
-# that $\log M/N$ and $\sigma^2\log M/(NE_H)$ both tend to zero, where $E_H$ is the head's energy. The
-# user need not know $h$.
+# Squaring gives $R_{\hat k} \le 2R_* + 8\epsilon^2(R_* + \sigma^2)$. Suppose that the grid holds
+# the plug-in fit at rank $h$. Then $R_*$ is at most that fit's risk. Corollary 4.7 bounds that
+# risk's average over the training noise, and Markov's inequality turns this into a bound in
+# probability. So the tuned fit inherits the separation from PCR, provided that $\log M/N$ and
+# $\sigma^2\log M/(NE_H)$ both tend to zero, where $E_H$ is the head's energy. The user need not
+# know $h$.
 #
 # We check Step 2's exact law first. PCR duels with dPCR at rank 3, on many validation samples of
 # only four rows.
@@ -908,7 +937,8 @@ check.statistical(
 # %% [markdown]
 # Are the theorem's constants needed? Here is a grid built to be hard. One fit is perfect. Sixty
 # rivals err in unrelated directions, each by just more than a claimed bound permits, so the bound
-# fails whenever one of them is picked. The noise has variance 1.
+# fails whenever one of them is picked. The noise has variance 1. We try the theorem's bound, then
+# half of it, then the bound with $M = 1$.
 
 
 # %%
@@ -1042,13 +1072,13 @@ show.text(
 # of order $1/\sqrt\gamma$: it too vanishes on a sharp floor, but more slowly than dPCR's leakage,
 # $1/\gamma$.
 #
-# **Dicker and Foster's** correction is rank-1 dPCR with the smallest eigenvalue as the floor. We had
-# only the abstract and opening of their article, *One-shot learning and big data with n = 2* (2013),
-# so we use the form that the paper describes: the gap between the first and last eigenvalues. With
-# two rows it is the plug-in. With many, $\hat\mu_n$ is the bulk's lower edge, about
-# $2a/\sqrt\gamma$ below its mean. That error adds $4a^2/(\gamma\lambda^2)$ to the risk for each unit of
-# energy, where (57) is about $a^2/(\gamma\lambda^2)$. So as the floor sharpens it has dPCR's rate,
-# with five times the risk, noise aside.
+# **Dicker and Foster's** correction is rank-1 dPCR with the smallest eigenvalue as the floor. We
+# use the form that the paper describes, the gap between the first and last eigenvalues, and have
+# not checked it against the full text of their *One-shot learning and big data with n = 2* (2013).
+# With two rows it is the plug-in. With many, $\hat\mu_n$ is the bulk's lower edge, about
+# $2a/\sqrt\gamma$ below its mean. That error adds $4a^2/(\gamma\lambda^2)$ to the risk for each
+# unit of energy, where (57) is about $a^2/(\gamma\lambda^2)$. So as the floor sharpens it has
+# dPCR's rate, with five times the risk, noise aside.
 #
 # We write PLS in a few lines, so that one pass gives every number of components.
 
@@ -1075,8 +1105,9 @@ check.exact(
 )
 
 # %% [markdown]
-# Next we check the table's shares, with $s_1 = 2$ and $a = 1$, and the factor of five. Its error is
-# of order $1/\sqrt\gamma$, so we take $\gamma = 10^8$ and allow ten times that order.
+# Next we check the table's shares, with $s_1 = 2$ and $a = 1$, and the factor of five. That factor
+# is a limit, with an error of order $1/\sqrt\gamma$, so we take $\gamma = 10^8$ and allow ten times
+# that order.
 
 # %%
 ideal = np.hstack([np.full((n, 1), np.sqrt(2)), np.sqrt(n) * np.eye(n)])
@@ -1110,8 +1141,8 @@ check.exact(
 #
 # Every method sees the same training rows and the same $n$ validation rows, and picks its own
 # candidate with the least validation error. The neighbours get generous grids. PCR may use every
-# rank. Ridge has 40 penalties over six decades, and both extremes. Negative ridge adds 40 more, to
-# within 0.1% of its pole. PLS has up to `max_rank` components.
+# rank. Ridge has 40 penalties over six decades, and also zero and infinity. Negative ridge adds 40
+# more, to within 0.1% of its pole. PLS has up to `max_rank` components.
 #
 # Dicker and Foster's estimator has nothing to tune, and cannot fit three spikes with one component.
 # So we also extend it, by subtracting $\hat\mu_n$ at a tuned rank. That extension, the harmonic
@@ -1206,7 +1237,7 @@ show.text(
 show.table(
     {"design": list(rivals), "best neighbour": list(rivals.values())}
     | {
-        f"{name}, minus it": [
+        f"{name} − neighbour": [
             estimate(risk[name] - risk[rivals[arena]]) for arena, risk in contests.items()
         ]
         for name in ["dPCR", "dPCR, every rank"]
@@ -1245,9 +1276,10 @@ show.table(
 # ```console
 # $ dpcr run 07_discussion -p noise 0 --out no-noise
 # $ dpcr run 07_discussion -p aspect 8 -p noise 2 --out noisy
-# $ dpcr run 07_discussion -p m 20000 -p replications 30 --out long-rows
+# $ dpcr run 07_discussion -p m 20000 -p replications 30 --out more-features
 # ```
 #
-# In the first, full rank is PCR's best, and negative ridge has no noise to amplify. In the second,
-# PCR's best rank moves towards the top of the bulk. In the third, longer rows sharpen the floor for
-# the light-tailed entries, and do nothing for rows with scales of their own.
+# In the first, full rank is PCR's best in the limit over all ranks, and negative ridge has no noise
+# to amplify. In the second, PCR's best rank moves towards the top of the bulk. In the third, more
+# features sharpen the floor for independent entries with a fourth moment, and do little for rows
+# with scales of their own.
