@@ -3,13 +3,14 @@
 For a model with several targets, `target` says which one to show.
 """
 
+from itertools import cycle
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
-from numpy.typing import ArrayLike
+from matplotlib.ticker import LogLocator, MaxNLocator
+from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from dpcr import style
@@ -17,42 +18,44 @@ from dpcr.errors import InputError
 
 
 def plot_spectrum(model: Any, ax: Axes | None = None, *, target: int = 0) -> Axes:
-    """The sample eigenvalues, with the cutoff and the floor.
+    """The sample eigenvalues, with the cutoff and the floor that the model subtracts.
 
-    A blend is shown at its weightiest rank. A fixed-rank fit knows only its leading eigenvalues.
+    A blend is shown at its weightiest rank above 0, with the mean floor there. A fixed-rank fit
+    knows only its leading eigenvalues.
     """
-    ax = _axes(model, ax, xlabel="component", ylabel="eigenvalue", yscale="log")
+    ax = _axes(model, ax, xlabel="component", ylabel="eigenvalue")
     if hasattr(model, "rank_weights_"):
-        rank = int(_of(model, "rank_weights_", target).argmax())
+        shares = _of(model, "rank_weights_", target)
+        rank = int(np.argmax(np.r_[0, shares[1:]]))
+        floor, note = model.floors_[rank], f" ({shares[rank]:.0%} of the blend)"
     elif hasattr(model, "n_components_"):
-        rank = _of(model, "n_components_", target)
+        rank, floor, note = _of(model, "n_components_", target), _of(model, "floor_", target), ""
     else:
-        rank = len(model.eigenvalues_)
-    floor = model.floors_[rank] if hasattr(model, "floors_") else np.mean(model.floor_)
+        rank, floor, note = len(model.eigenvalues_), np.mean(model.floor_), ""
     index = np.arange(1, len(model.spectrum_) + 1)
     ax.plot(index, model.spectrum_, "o", color=style.BLUE, markersize=3)
-    ax.axvline(rank + 0.5, **style.GUIDE, label=f"cutoff at rank {rank}")
+    ax.axvline(rank + 0.5, **style.GUIDE, label=f"cutoff at rank {rank}{note}")
     if floor > 0:
         ax.axhline(floor, color=style.VERMILION, linestyle="--", label=f"floor {floor:.3g}")
-    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
-    ax.legend()
+    _count_against(ax, model.spectrum_)
+    ax.legend(loc="upper right")
     return ax
 
 
 def plot_validation(model: Any, ax: Axes | None = None, *, target: int = 0) -> Axes:
     """A tuned model's validation error against rank, one line for each correction."""
-    ax = _axes(model, ax, "mse_path_", xlabel="rank", ylabel="validation MSE", yscale="log")
+    ax = _axes(model, ax, "mse_path_", xlabel="rank", ylabel="validation MSE")
     errors = np.ma.masked_invalid(_of(model, "mse_path_", target))
-    colours = [style.BLUE, style.GREEN, style.ORANGE, style.PURPLE, style.SKY]
-    for column, multiplier in enumerate(model.multipliers_):
-        look: dict[str, Any] = {"color": colours[column % 5], "marker": "ov^Dx"[column % 5]}
+    looks = cycle(zip((style.SKY, style.GREEN, style.BLUE, style.PURPLE), "v^oD", strict=True))
+    for path, multiplier in zip(errors.T, model.multipliers_, strict=True):
+        colour, marker = next(looks) if multiplier else (style.VERMILION, "s")
         label = f"{multiplier:g} × floor" if multiplier else "PCR"
-        look = look if multiplier else style.METHODS["PCR"]
-        ax.plot(errors[:, column], **look, markersize=3, linewidth=1, label=label)
+        order = 2 if multiplier else 3
+        ax.plot(path, f"{marker}-", color=colour, ms=2.5, lw=1, label=label, zorder=order)
     rank = np.unravel_index(errors.argmin(), errors.shape)[0]
     ax.plot(rank, errors.min(), "o", color=style.BLACK, fillstyle="none", ms=10, label="lowest")
-    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
-    ax.legend(ncols=2)
+    _count_against(ax, errors.compressed())
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, columnspacing=1, handlelength=1)
     return ax
 
 
@@ -72,6 +75,7 @@ def plot_predictions(
     pair = (model.cv_observed_, model.cv_predictions_) if X is None else (y, model.predict(X))
     observed, predicted = (np.column_stack([np.asarray(v)])[:, target] for v in pair)
     ax.plot(observed, predicted, "o", color=style.BLUE, markersize=3, alpha=0.7)
+    ax.update_datalim(np.c_[predicted, observed])  # the same range on both axes
     ax.axline((observed.mean(), observed.mean()), slope=1, **style.GUIDE)
     return ax
 
@@ -81,6 +85,10 @@ def plot_coefficients(model: Any, ax: Axes | None = None, *, target: int = 0) ->
     ax = _axes(model, ax, xlabel="feature", ylabel="coefficient")
     ax.plot(_of(model, "coef_", target), color=style.BLUE, linewidth=0.8)
     ax.axhline(0, **style.GUIDE)
+    if hasattr(model, "feature_names_in_"):
+        ticks = np.unique(np.linspace(0, model.n_features_in_ - 1, 5).round().astype(int))
+        names = model.feature_names_in_[ticks]
+        ax.set_xticks(ticks, names, rotation=20, ha="right", parse_math=False)
     return ax
 
 
@@ -100,7 +108,8 @@ def plot_scores(
     if colour is None:
         ax.scatter(*points, s=12, color=style.BLUE)
     else:
-        ax.figure.colorbar(ax.scatter(*points, s=12, c=np.asarray(colour), cmap=style.COLOUR_MAP))
+        dots = ax.scatter(*points, s=12, c=np.asarray(colour), cmap=style.COLOUR_MAP)
+        ax.figure.colorbar(dots).set_label(getattr(colour, "name", ""), parse_math=False)
     return ax
 
 
@@ -109,7 +118,7 @@ def plot_rank_weights(model: Any, ax: Axes | None = None, *, target: int = 0) ->
     ax = _axes(model, ax, "rank_weights_", xlabel="rank (0 is ridge)", ylabel="share of the blend")
     shares = _of(model, "rank_weights_", target)
     ax.bar(np.arange(len(shares)), shares, color=[style.BLACK] + [style.BLUE] * (len(shares) - 1))
-    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
+    _count_against(ax, np.empty(0))
     return ax
 
 
@@ -119,9 +128,9 @@ def plot_gains(model: Any, ax: Axes | None = None, *, target: int = 0) -> Axes:
     gains = _of(model, "gains_", target)
     ax.plot(np.arange(1, len(gains) + 1), gains, "o-", color=style.GREEN, markersize=3)
     ax.axhline(1, **style.GUIDE, label="least squares")
-    ax.set_ylim(bottom=0)
+    ax.set_ylim(0, 1.25 * gains.max(initial=1))
     ax.xaxis.set_major_formatter("{x:g}")
-    ax.legend()
+    ax.legend(loc="upper right")
     return ax
 
 
@@ -134,6 +143,16 @@ def _axes(model: Any, ax: Axes | None, needs: str = "coef_", **settings: Any) ->
             ax = plt.subplots()[1]
     ax.set(**settings)
     return ax
+
+
+def _count_against(ax: Axes, values: NDArray) -> None:
+    """Whole numbers along x, and a logarithmic y where positive values span a wide range."""
+    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    if len(values) and values.max() > 10 * values.min() > 0:
+        ax.set_yscale("log")
+        ax.yaxis.set_minor_formatter("")
+        if values.max() < 300 * values.min():
+            ax.yaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}")
 
 
 def _of(model: Any, attribute: str, target: int) -> Any:

@@ -23,7 +23,8 @@ def test_the_spectrum_shows_the_floor_below_the_cutoff(model, ax):
     points, cutoff, floor = plots.plot_spectrum(model, ax, target=1).lines
     expected = by_svd(X, Y[:, 1], int(cutoff.get_xdata()[0]))
     assert_close(points.get_ydata()[:4], expected.mu[:4])
-    assert floor.get_ydata()[0] == pytest.approx(expected.floor)
+    multiplier = getattr(model, "multiplier_", [1, 1])[1]
+    assert floor.get_ydata()[0] == pytest.approx(multiplier * expected.floor)
 
 
 def test_predictions_and_coefficients_are_the_chosen_targets(model, ax):
