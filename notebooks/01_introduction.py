@@ -10,8 +10,8 @@
 # # 1. The floor
 #
 # **A table has 100 rows. One feature carries all of the signal, and ten thousand others are tiny
-# and irrelevant. Principal component regression finds the right direction, yet its predictions
-# come out half as large as they should. Why, and why does no other rank help?**
+# and irrelevant. On new rows, the predictions of principal component regression rise and fall with
+# the truth, yet come out half as large as they should. Why, and why does no other rank help?**
 #
 # Principal component regression (PCR) keeps the $r$ leading principal components of the features
 # and regresses the response on them. To do so it divides by their sample eigenvalues. This chapter
@@ -53,11 +53,13 @@ from dpcr.theory import Population
 # %% [markdown]
 # ## See the floor
 #
-# The strong feature is the *head*, with variance $\lambda_1$. The $m$ weak features are the
-# *tail*, each with variance $\tau$. All are independent, centred and Gaussian. We draw $n$ rows
-# into a matrix $X$ and look at the eigenvalues $\hat\mu_1 \ge \dots \ge \hat\mu_n$ of the Gram
-# matrix $K = XX^\top/n$, which are also the non-zero eigenvalues of the sample covariance
-# $X^\top X/n$.
+# The strong feature is the *head*, with variance $\lambda_1$. The $m$ weak features are the *tail*,
+# each with variance $\tau$. All are independent, centred and Gaussian. The parameter `floor` sets
+# $a = m\tau/n$, the tail's total variance divided by the number of rows.
+#
+# We draw $n$ rows into a matrix $X$ and look at the eigenvalues $\hat\mu_1 \ge \dots \ge \hat\mu_n$
+# of the Gram matrix $K = XX^\top/n$, which are also the non-zero eigenvalues of the sample
+# covariance $X^\top X/n$.
 
 # %%
 rng = np.random.default_rng(seed)
@@ -92,12 +94,14 @@ show.text(
 # %% [markdown]
 # ## Where the floor comes from
 #
-# A Gram matrix is a sum over columns, so it splits into a head part and a tail part:
+# A Gram matrix is a sum over columns, so it splits into a part from the head's column $X_H$ and a
+# part from the tail's columns $X_T$:
 #
 # $$K = K_H + K_T^{(1)}, \qquad K_H = \frac{X_H X_H^\top}{n}, \qquad K_T^{(1)} = \frac{X_T X_T^\top}{n}.$$
 #
-# Entry $(i, k)$ of the tail part is the inner product of rows $i$ and $k$ over the weak features,
-# divided by $n$. On the diagonal it adds $m$ squares, each with mean $\tau$, and comes close to
+# The superscript is the paper's; a second tail matrix comes later. Entry $(i, k)$ of the tail part
+# is the inner product of rows $i$ and $k$ over the weak features, divided by $n$. On the diagonal
+# it adds $m$ squares, each with mean $\tau$, and comes close to
 #
 # $$a = \frac{m\tau}{n}.$$
 #
@@ -108,9 +112,10 @@ show.text(
 # $n$ directions to go to in the sample.
 #
 # How flat is the floor? Its $n$ eigenvalues have mean square distance
-# $\lVert K_T^{(1)} - aI_n\rVert_F^2/n$ from $a$. There are $n(n-1)$ entries off the diagonal with
-# variance $a^2/m$, and $n$ on it with twice that, so this has expectation $a^2(n+1)/m$. The floor
-# is *sharp* when $m$ is much larger than $n$.
+# $\lVert K_T^{(1)} - aI_n\rVert_F^2/n$ from $a$, where $\lVert\cdot\rVert_F^2$ is the sum of a
+# matrix's squared entries. There are $n(n-1)$ entries off the diagonal with variance $a^2/m$, and
+# $n$ on it with twice that, so this has expectation $a^2(n+1)/m$. The floor is *sharp* when $m$ is
+# much larger than $n$.
 #
 # We check both moments on fresh designs. `draw` samples a design's Gram matrices from their exact
 # law without forming all $m$ columns.
@@ -137,8 +142,8 @@ check.statistical(
 
 # %% [markdown]
 # The box above is a *check*. It compares two independent routes to a result and stops the chapter
-# if they differ. It then puts a plausible wrong answer through the same test, to show that the test
-# can fail.
+# if they differ by more than chance or rounding explains. It then puts a plausible wrong answer
+# through the same test, to show that the test can fail.
 #
 # ## The attenuation
 #
@@ -147,13 +152,14 @@ check.statistical(
 #
 # $$q_{\mathrm{PCR},j} = \frac{s_j}{s_j + a}. \tag{1}$$
 #
-# A regression coefficient is a covariance divided by a variance. The weak features add nothing to
-# the covariance with the response, but they add $a$ to the variance.
+# Least squares on the head alone would divide its covariance with the response by its variance
+# $s_j$. PCR ends up with the same numerator, but divides by the sample eigenvalue, which is
+# $s_j + a$.
 #
-# **Derivation.** Write the head column as $x = \sqrt{ns}\,u$ with $u$ a unit vector, and let the
-# response be $y = \beta x$, without noise. Suppose that the floor is exactly flat, so that
-# $K = s\,uu^\top + aI_n$. Then $u$ is the leading eigenvector, with eigenvalue $s + a$. PCR at rank
-# $r$ returns
+# **Derivation.** Our head has one direction, so we drop the index $j$. Write its column as
+# $x = \sqrt{ns}\,u$ with $u$ a unit vector, and let the response be $y = \beta^\star x$, without
+# noise. Suppose that the floor is exactly flat, so that $K = s\,uu^\top + aI_n$. Then $u$ is the
+# leading eigenvector, with eigenvalue $s + a$. PCR at rank $r$ returns
 #
 # $$\hat\beta = \frac{1}{n} X^\top \sum_{i \le r} \frac{\hat u_i \hat u_i^\top}{\hat\mu_i}\, y,$$
 #
@@ -161,9 +167,9 @@ check.statistical(
 # The response is parallel to $\hat u_1 = u$, so every later term is zero, whatever $r \ge 1$ is.
 # The head's entry of $\hat\beta$ is
 #
-# $$\frac{x^\top u\; u^\top y}{n(s + a)} = \frac{s}{s + a}\,\beta.$$
+# $$\frac{x^\top u\; u^\top y}{n(s + a)} = \frac{s}{s + a}\,\beta^\star.$$
 #
-# Dividing by $\hat\mu_1 - a = s$ instead would return $\beta$ itself.
+# Dividing by $\hat\mu_1 - a = s$ instead would return $\beta^\star$ itself.
 #
 # To check it, we replace our tail by one with exactly orthogonal rows, and run textbook PCR, by a
 # singular value decomposition, at every rank.
@@ -199,8 +205,12 @@ check.exact(
 # A real floor is not exactly flat, so a little signal leaks into the later components. Could a
 # higher rank collect it? Only up to a point. Component $i$ adds
 # $(x^\top \hat u_i)^2/(n\hat\mu_i) \ge 0$ to the recovered share, so the share is largest at full
-# rank, where it is $x^\top K^{-1} x/n$. If $\ell$ is the tail's smallest eigenvalue, then
-# $K - (s\,uu^\top + \ell I_n)$ is positive semidefinite, and inverting gives
+# rank, where it is $x^\top K^{-1} x/n$.
+#
+# Let $\ell$ be the lowest point of the floor, the smallest eigenvalue of $K_T^{(1)}$. Then $K$ is
+# at least $s\,uu^\top + \ell I_n$, in the sense that their difference is positive semidefinite.
+# Inverting reverses that order, so $x^\top K^{-1}x$ is at most its value on a flat floor of height
+# $\ell$. By (1),
 #
 # $$\text{share recovered at any rank} \le \frac{s}{s + \ell}.$$
 #
@@ -223,6 +233,9 @@ check.at_most(
 # leaving out the noise that nobody can predict. We scale the signal so that predicting zero has
 # risk 1. dPCR estimates the floor by the mean of the eigenvalues that it discards, subtracts that
 # from those it keeps, and is otherwise PCR. It needs nothing that PCR has not already computed.
+#
+# Below, the left panel shows the design that we drew first, without noise. The right panel and the
+# table average over fresh designs, with noise.
 
 
 # %%
@@ -262,7 +275,7 @@ show.text(
     f"dPCR's mean risk is {risk['dPCR'].mean() / best_pcr.mean():.2g} times that of PCR at its best "
     f"rank, and it is the lower of the two in {np.mean(risk['dPCR'] < best_pcr):.0%} of the "
     f"{replications} designs. With $s = \\lambda_1$, the attenuation (1) alone would cost PCR "
-    f"$(1 - q)^2 = {(floor / (spike + floor)) ** 2:.2g}$."
+    f"$(1 - q_{{\\mathrm{{PCR}}}})^2 = {(floor / (spike + floor)) ** 2:.2g}$."
 )
 
 # %% [markdown]
@@ -291,5 +304,5 @@ show.text(
 # $ dpcr run 01_introduction -p noise 3 --out noisy
 # ```
 #
-# The first leaves nothing to correct. In the second the floor is so broad that the head sinks into
-# it. In the third, undoing the attenuation also amplifies the noise.
+# The first leaves almost nothing to correct. In the second the floor is so broad that the head
+# sinks into it. In the third, undoing the attenuation also amplifies the noise.

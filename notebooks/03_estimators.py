@@ -66,8 +66,9 @@ from dpcr.theory import Population
 #
 # Here is a table small enough to follow by hand. The response equals the first column, which has
 # variance 4. The other three columns are irrelevant, and together they add 1 to each of the three
-# sample eigenvalues: a perfectly flat *floor*. `DeflooredPCR` is a scikit-learn regressor. By default
-# it estimates the floor by the mean of the eigenvalues that it discards, and `floor=0` makes it PCR.
+# non-zero sample eigenvalues: a perfectly flat *floor*. `DeflooredPCR` is a scikit-learn regressor.
+# By default it estimates the floor by the mean of the eigenvalues that it discards, and `floor=0`
+# makes it PCR.
 
 # %%
 from dpcr import DeflooredPCR
@@ -98,7 +99,7 @@ show.table(
 # overshoots the training rows, since the last column adds its share there too.
 #
 # In wide data such coincidences are certain: among thousands of weak columns, some combination
-# imitates any given one. The rest of the chapter makes this precise.
+# imitates any given one.
 #
 # ## The model
 #
@@ -417,8 +418,9 @@ show.table(
 # not depend on the features' unit. Then no multiplier exceeds $1/\eta$. The package calls $\eta$
 # `margin`, and its default is the paper's 0.1.
 #
-# The margin is a gate and nothing more. It refuses a pair or lets it through, and never alters a fit.
-# We offer the package corrections on both sides of the limit.
+# The margin is a gate and nothing more. It refuses a pair or lets it through, and never alters a
+# fit. To check this, we ask the package to fit with corrections just below the limit and just above
+# it.
 
 
 # %%
@@ -538,10 +540,10 @@ show.text(
 )
 
 # %% [markdown]
-# The head need not be a set of columns, then. It can be any few directions, spread over all of them.
-# But the columns' *units* do matter. Standardising $X$ gives every weak feature the variance of a
-# strong one, and erases the structure that both estimators rely on. The package does not scale
-# columns unless you put a scaler before it.
+# The head need not be a set of columns, then. It can be any few directions, spread over all of
+# them. But the columns' *units* do matter. When the head is a few columns, as in $X$, standardising
+# gives every weak feature the variance of a strong one, and erases the structure that both
+# estimators rely on. The package does not scale columns unless you put a scaler before it.
 #
 # ## The scalar-centre mechanism
 #
@@ -551,12 +553,13 @@ show.text(
 #
 # $$K = s_1uu^\top + aI_n, \qquad y = \sqrt{ns_1}\,\beta^\star u + \varepsilon. \tag{18}$$
 #
-# The leading eigenvector is exactly $u$, with eigenvalue $s_1 + a$. The floor has not moved the
-# direction at all. At rank 1, $R = uu^\top/(s_1 + a - a_0)$, and the head's coefficient is
+# The leading eigenvector is exactly $u$, with eigenvalue $s_1 + a$. So the floor leaves $\hat u_1$
+# where it was. It does move $\hat v_1$, which has only the share $s_1/(s_1 + a)$ of its squared
+# length on the head. At rank 1, $R = uu^\top/(s_1 + a - a_0)$, and the head's coefficient is
 #
 # $$\frac{x^\top Ry}{n} = \frac{\sqrt{ns_1}\;u^\top y}{n(s_1 + a - a_0)} = \frac{s_1\beta^\star + \sqrt{s_1/n}\;u^\top\varepsilon}{s_1 + a - a_0}.$$
 #
-# The numerator knows nothing of the floor. With $a_0 = 0$ the denominator does:
+# The floor appears only in the denominator. With $a_0 = 0$ it stays there:
 #
 # $$\hat\beta_{H,\mathrm{PCR}} = \frac{s_1}{s_1 + a}\,\beta^\star + \frac{\sqrt{s_1}}{\sqrt n\,(s_1 + a)}\,u^\top\varepsilon. \tag{19}$$
 #
@@ -598,7 +601,8 @@ check.exact(
 #
 # $$\frac{a^2\beta^{\star2} + s_1\sigma^2/n}{(s_1 + a)^2} \qquad\text{and}\qquad \frac{\sigma^2}{ns_1}.$$
 #
-# Multiply both by $ns_1(s_1 + a)^2/(a\sigma)^2$ and subtract. dPCR's is the smaller exactly when
+# Multiply both by $ns_1(s_1 + a)^2/(a\sigma)^2$ and subtract. With $\sigma > 0$, dPCR's is the
+# smaller exactly when
 #
 # $$\frac{ns_1\beta^{\star2}}{\sigma^2} > 1 + \frac{2s_1}{a}.$$
 #
@@ -625,12 +629,12 @@ check.symbolic(
 )
 
 # %% [markdown]
-# A real tail is not exactly flat. Its Gram matrix is $aI_n + \Delta$, and (18) is a good picture when
-# the *width* $\delta = \lVert\Delta\rVert_{\mathrm{op}}$ is small beside $s_1$.
-# [Appendix A.1](a1_sharp_floor_proofs.ipynb#bounding-the-four-terms) shows that without noise, dPCR's
-# head coefficient is then within a share $\theta + \theta^2$ of the truth, where
-# $\theta = 4\delta/(3s_1) \le 1/3$. We draw Gaussian tails of growing size and watch (19) and (20)
-# take hold.
+# A real tail is not exactly flat. Its Gram matrix is $aI_n + \Delta$, and (18) is a good picture
+# when the *width* $\delta = \lVert\Delta\rVert_{\mathrm{op}}$ is small beside $s_1$. Here $\delta$
+# is the largest distance of the tail's sample eigenvalues from $a$. Put $\theta = 4\delta/(3s_1)$.
+# [Appendix A.1](a1_sharp_floor_proofs.ipynb#bounding-the-four-terms) shows that if $\theta \le 1/3$
+# and there is no noise, the relative error of dPCR's head coefficient is at most
+# $\theta + \theta^2$. We draw Gaussian tails of growing size and watch (19) and (20) take hold.
 
 # %%
 aspects = np.array([2, 10, 100, 1_000, 10_000])
@@ -694,7 +698,8 @@ show.table(
 # makes the floor sharper and dPCR more exact. It only brings PCR closer to (19).
 #
 # All this concerns the head's coefficient. dPCR also scales up the coefficients that land on the
-# tail, and new rows charge for those. [Section 4](04_sharp_floors.ipynb) counts that cost as well.
+# tail, and those add error on new rows. [Section 4](04_sharp_floors.ipynb) counts that cost as
+# well.
 #
 # ## Projected negative ridge
 #
@@ -713,9 +718,10 @@ show.table(
 #
 # Each parabola opens upwards, and its lowest point is the coefficient in (15).
 #
-# For an independent route we give a general optimiser only the values of the objective, in a randomly
-# turned basis of the subspace. We allow it to miss the minimum by $10^{-12}$ of the objective at zero.
-# The flattest parabola converts that into a distance.
+# For an independent route we give a general optimiser only the values of the objective, in a
+# randomly turned basis of the subspace. We allow its value to exceed the minimum by $e$, which is
+# $10^{-12}$ times the objective at zero. Even along the flattest parabola, that puts it within
+# $\sqrt{2e/(\hat\mu_r - a_0)}$ of the minimiser, and this is the check's tolerance.
 
 
 # %%
@@ -777,8 +783,8 @@ show.text(
 # The paper's features have mean zero. Real ones do not, so by default `DeflooredPCR` centres $X$ and
 # $y$ and fits an intercept. This section is ours.
 #
-# Centred columns are orthogonal to the vector of ones. That vector becomes an eigenvector of $K$ with
-# eigenvalue zero: a hole in the floor, made by the centring and not by the data. Only $N = n - 1$
+# Centred columns are orthogonal to the vector of ones. That vector becomes an eigenvector of $K$
+# with eigenvalue zero: a hole in the floor, made by the centring and not by the data. Only $n - 1$
 # eigenvalues are left to average, so the mean floor is
 #
 # $$\hat a_r = \frac{1}{n - 1 - r}\sum_{i = r + 1}^{n - 1}\hat\mu_i.$$

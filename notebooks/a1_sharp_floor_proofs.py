@@ -13,8 +13,9 @@
 # has large risk at every rank. Why is that true, and how large are the constants that it hides?**
 #
 # The proof keeps algebra and chance apart. The algebra takes one design as given and needs only two
-# numbers from its tail: the floor's width $\delta$, and the price $b$ that the risk puts on tail
-# coefficients. Chance enters afterwards, to show that both are usually small.
+# numbers from its tail: the floor's width $\delta$, and a number $b$ that limits how much the fit's
+# tail coefficients can add to the risk. Chance enters afterwards, to show that both are usually
+# small.
 #
 # | Step | What it shows | Main tool |
 # |:--|:--|:--|
@@ -26,9 +27,10 @@
 # | [Lemma A.6](#from-the-sample-to-the-population) | A random head changes only the constants | Two comparable norms |
 # | [Theorem 4.4](#assembling-the-theorem) | Both bounds on one event | A union bound |
 #
-# The statements and equation numbers are the paper's. The paper writes $C$ for every constant; the
-# values given here are ours. Each is **proved** unless it is called *empirical*, and
-# [a table at the end](#the-constants) sets them beside the values that random designs need.
+# The statements and equation numbers are the paper's. The paper gives most of its constants no
+# value. The values here are ours, and a few bounds take a sharper form. Each is **proved** unless
+# it is called *empirical*, and [a table at the end](#the-constants) sets them beside the values
+# that random designs need.
 #
 # We take four textbook facts as given. Write $A \preceq B$ if $B - A$ is positive semidefinite, and
 # $\lVert A\rVert$ for the operator norm.
@@ -95,12 +97,13 @@ def some(cases):
 # %% [markdown]
 # ## The objects
 #
-# The design $X = [X_H\ X_T]$ has $n$ rows, $h$ head columns and $m \ge n$ tail columns, with
-# population covariance $\Sigma = \mathrm{diag}(\Lambda_H, \Lambda_T)$ and eigenvalues
-# $\lambda_1 \ge \lambda_2 \ge \dots$ The response is $y = y_0 + \varepsilon$, with signal
-# $y_0 = X_H\beta_H^\star$ and noise of variance $\sigma^2$. The tail carries no signal until
-# [Corollary 4.8](#signal-in-the-tail). The risk $\overline R_X$ is
-# $(\hat\beta - \beta^\star)^\top\Sigma(\hat\beta - \beta^\star)$, averaged over the noise.
+# The design $X = [X_H\ X_T]$ has $n$ rows and $p$ independent Gaussian columns: $h$ in the head and
+# $m \ge n$ in the tail. It has the diagonal population covariance
+# $\Sigma = \mathrm{diag}(\Lambda_H, \Lambda_T)$ and eigenvalues $\lambda_1 \ge \lambda_2 \ge \dots$
+# The response is $y = y_0 + \varepsilon$, with signal $y_0 = X_H\beta_H^\star$ and noise of
+# variance $\sigma^2$. The tail carries no signal until [Corollary 4.8](#signal-in-the-tail). The
+# risk $\overline R_X$ is $(\hat\beta - \beta^\star)^\top\Sigma(\hat\beta - \beta^\star)$, averaged
+# over the noise.
 #
 # | Symbol | Definition | Role |
 # |:--|:--|:--|
@@ -108,12 +111,14 @@ def some(cases):
 # | $\hat\mu_i$, $\hat u_i$ | Eigenvalues and eigenvectors of $K$ | What the estimators see |
 # | $S_H$, $s_j$ | $X_H^\top X_H/n$ and its eigenvalues | The head as realised in the sample |
 # | $T_k$, $a$ | $\sum_{j>h}\lambda_j^k$, and $T_1/n$ | The floor: $K_T^{(1)}$ has mean $aI$ |
-# | $\Delta$, $\delta$ | $K_T^{(1)} - aI$, and its norm | The floor's roughness |
-# | $K_T^{(2)}$, $b$ | $X_T\Lambda_TX_T^\top/n$, and its norm | Prices tail coefficients; has mean $b_TI$, $b_T = T_2/n$ |
+# | $\Delta$, $\delta$ | $K_T^{(1)} - aI$, and its norm | The floor's roughness, and its width |
+# | $K_T^{(2)}$, $b$ | $X_T\Lambda_TX_T^\top/n$, and its norm | Gives the risk of the tail coefficients |
+# | $b_T$ | $T_2/n$, called `readout` in the code | $K_T^{(2)}$ has mean $b_TI$ |
 #
 # A bound that holds for every design should be tested on very different ones. Ours have floors from
-# $10^{-3}$ to $10^3$, so a wrong power of a scale cannot hide. Their heads range from a tenth of the
-# floor to ten times it, and their two-level tails from $3n$ to $10^8n$ columns.
+# $10^{-3}$ to $10^3$, so a wrong power of a scale cannot hide. Their weakest head variance ranges
+# from a tenth of the floor to ten times it. Their tails mix two variances, and have from $3n$ to
+# $10^8n$ columns.
 
 
 # %%
@@ -173,8 +178,9 @@ gaussian = replicate(random_case, replications, seed, "test designs")["case"]
 # ## The benchmark
 #
 # **Definition A.1.** Fix the head as $X_H = \sqrt n\,UD_H^{1/2}$, where $U$ has $h$ orthonormal
-# columns and $D_H = \mathrm{diag}(s_1, \dots, s_h)$, with $s_1/s_h \le C_H$. Measure the head's
-# error with $D_H$ in place of $\Lambda_H$. Then $K_H = UD_HU^\top$, and the scales are
+# columns and $D_H = \mathrm{diag}(s_1, \dots, s_h)$, in descending order. The constant $C_H$ limits
+# the head's *spread*: $s_1/s_h \le C_H$. Measure the head's error with $D_H$ in place of
+# $\Lambda_H$. Then $K_H = UD_HU^\top$, and the scales are
 #
 # $$\kappa = \frac{s_h}{a}, \qquad E_H = \sum_{j \le h} s_j(\beta_j^\star)^2, \qquad V_H = \frac{\sigma^2h}{n}. \tag{75}$$
 #
@@ -222,7 +228,7 @@ check.exact(
 #
 # The paper proves this lemma last. We put it first, because everything else uses it.
 #
-# **Lemma A.7.** Let $A \succeq 0$ have rank at most $h < n$, and let
+# **Lemma A.7.** Let $A \succeq 0$ have rank at most $h < n$, and let $B$ be symmetric with
 # $\lVert B - aI\rVert \le \delta$. Write $\mathrm{eig}_i$ for the $i$th largest eigenvalue. Then
 #
 # $$a - \delta \le \mathrm{eig}_i(A + B) \le a + \delta \quad\text{for } i > h, \tag{123}$$
@@ -234,10 +240,12 @@ check.exact(
 # $\mathrm{eig}_i(A) + a$. For $i = h$ that gives (124). For $i > h$ the eigenvalue of $A$ is zero,
 # which gives (123). ∎
 #
-# With $A = K_H$ and $B = K_T^{(1)}$: the sample spectrum is the head's, lifted by $a$ and blurred by
-# at most $\delta$. In particular, if $\delta \le s_h/4$,
+# Take $A = K_H$ and $B = K_T^{(1)}$. The sample spectrum is the head's, lifted by $a$ and blurred
+# by at most $\delta$. In particular, if $\delta \le s_h/4$,
 #
 # $$\hat\mu_h - a \ge s_h - \delta \ge \tfrac34 s_h, \qquad \hat\mu_{h+1} - a \le \delta \le \tfrac14 s_h. \tag{86}$$
+#
+# We measure both distances on every test design.
 
 # %%
 stray, shortfall, last_kept, delta = each(
@@ -307,10 +315,11 @@ check.at_most(
 #
 # $$\hat R - R_0 = \hat R(\hat P - P) + (\hat RP - R_0). \tag{89}$$
 #
-# So $\hat R - R_0$ has three pieces: $\hat R(I - P)$, $-(I - \hat P)R_0$ and $-\hat R\Delta R_0$. In
-# units of $\delta/s_h^2$, their norms are at most $16/9$, $4/3$ and $4/3$. Split the rows by
-# $\hat P$ and the columns by $P$, and each piece fills a different block. A block matrix has squared
-# norm at most the sum of its blocks', so
+# So $\hat R - R_0$ has three pieces: $\hat R(I - P)$, $-(I - \hat P)R_0$ and $-\hat R\Delta R_0$.
+# In units of $\delta/s_h^2$, their norms are at most $16/9$, $4/3$ and $4/3$. Adding these would
+# do, but we can do better. Split the rows into the range of $\hat P$ and its complement, and the
+# columns likewise by $P$. Each piece then fills a different one of the four blocks. The squared
+# norm of a matrix is at most the sum of its blocks' squared norms, so
 #
 # $$\lVert\hat R - R_0\rVert \le \sqrt{\left(\tfrac{16}{9}\right)^2 + 2\left(\tfrac43\right)^2}\;\frac{\delta}{s_h^2} < 2.6\,\frac{\delta}{s_h^2}. \tag{90}$$
 #
@@ -389,9 +398,9 @@ note("(77), change in the inverse", 2.6, change * s_h**2 / delta)
 #
 # $$\begin{aligned}\overline R_X(\hat\beta_R) ={}& \underbrace{\left\lVert D_H^{1/2}\left(X_H^\top RX_H/n - I\right)\beta_H^\star\right\rVert^2}_{\text{head bias}} + \underbrace{\frac1n\,y_0^\top RK_T^{(2)}Ry_0}_{\text{tail bias}} \\ &+ \underbrace{\frac{\sigma^2}{n}\,\mathrm{tr}\big(RK_H^{(2)}R\big)}_{\text{head noise}} + \underbrace{\frac{\sigma^2}{n}\,\mathrm{tr}\big(RK_T^{(2)}R\big)}_{\text{tail noise}}.\end{aligned} \tag{78}$$
 #
-# There are two places to be wrong, head and tail, and two causes, signal and noise. The tail bias is
-# the one to remember. The tail has no signal, but every fit is a combination of rows of $X$, and so
-# puts coefficients on tail columns. New rows then charge for them.
+# There are two places to be wrong, head and tail, and two causes, signal and noise. The tail bias
+# is the one to remember. The tail has no signal, but every fit is a combination of rows of $X$, and
+# so puts coefficients on tail columns. On new rows those coefficients add only error.
 #
 # **Proof.** Split the estimate into its two blocks:
 #
@@ -481,8 +490,8 @@ check.exact(
 show.table({"operator": list(tried), **dict(zip(TERMS, terms.T, strict=True))})
 
 # %% [markdown]
-# The first two rows show the trade. dPCR has the larger inverse weights, so it pays more in the last
-# three columns, and it aims to win that back in the first.
+# The first two rows show the trade. dPCR has the larger inverse weights, which tend to raise the
+# last three columns. It aims to win that back in the first.
 #
 # A third route uses no formula for the expectation at all. It draws the noise 10,000 times, fits
 # dPCR to each response, and measures the loss in each block: of the whole fit, and of the part that
@@ -518,21 +527,25 @@ check.statistical(
 #
 # $$\overline R_X(\hat\beta_{\hat R}) \le C\left[V_H + (E_H + V_H)\,\frac{\delta^2 + b}{s_h^2}\right]. \tag{79}$$
 #
-# So dPCR does about as well as least squares on the head alone. It pays extra for the floor's
-# roughness $\delta$ and for its tail coefficients, through $b$.
+# So dPCR does about as well as least squares on the head alone. It pays extra for the floor's width
+# $\delta$, and for its own tail coefficients through $b$.
 #
 # **Proof.** *Head bias.* $R_0$ recovers the head exactly, so only $\Xi = \hat R - R_0$ matters:
 #
 # $$\frac{X_H^\top\hat RX_H}{n} - I = D_H^{1/2}U^\top\Xi\,UD_H^{1/2}. \tag{94}$$
 #
-# The paper now bounds $\Xi$ by (90), which costs a factor $(s_1/s_h)^2 \le C_H^2$. We can avoid that
-# factor. In the benchmark's metric the head's error is an error in fitted values: the head bias is
-# $\lVert K_H\hat Ry_0 - y_0\rVert^2/n$. By the transpose of (A), and since $y_0 = Py_0$,
+# The paper now bounds $\Xi$ by (90), which costs a factor $(s_1/s_h)^2 \le C_H^2$. We can avoid
+# that factor.
+#
+# Since $D_H = X_H^\top X_H/n$, an error $e$ in the head's coefficients costs
+# $\lVert X_He\rVert^2/n$. So the head bias is $\lVert K_H\hat Ry_0 - y_0\rVert^2/n$. Transpose (A)
+# and multiply it on the left by $P$, to get $K_H\hat R = P\hat P - P\Delta\hat R$. As $y_0 = Py_0$,
 #
 # $$K_H\hat Ry_0 - y_0 = -P(I - \hat P)P\,y_0 - P\Delta\hat R\,y_0.$$
 #
-# Put $\theta = 4\delta/(3s_h) \le 1/3$. By (77) the two matrices have norms at most $\theta^2$ and
-# $\theta$, and $\theta^2 + \theta \le 4\theta/3$. As $\lVert y_0\rVert^2/n = E_H$,
+# Put $\theta = 4\delta/(3s_h) \le 1/3$. The first matrix is $(I - \hat P)P$ multiplied by its own
+# transpose, so by (77) its norm is at most $\theta^2$. The second has norm at most $\theta$.
+# Together they give $\theta^2 + \theta \le 4\theta/3$. As $\lVert y_0\rVert^2/n = E_H$,
 #
 # $$\text{head bias} \le \frac{256}{81}\,E_H\,\frac{\delta^2}{s_h^2}. \tag{95}$$
 #
@@ -550,6 +563,8 @@ check.statistical(
 # $$\text{tail noise} \le \frac{\sigma^2}{n}\,h\,b\,\lVert\hat R\rVert^2 \le \frac{16}{9}\,V_H\,\frac{b}{s_h^2}. \tag{98}$$
 #
 # Add the four. ∎
+#
+# We check the identity (94), then each term's bound, then their sum.
 
 # %%
 root = np.sqrt(example.s)
@@ -638,7 +653,7 @@ show.text(
 # dPCR's risk follows the bound down over many orders of magnitude. PCR's does not fall with it.
 #
 # The constant in (79) is free of $C_H$, which is more than the paper claims. To test that, we draw
-# heads whose eigenvalues differ by factors up to 10,000.
+# heads with a spread of up to 10,000.
 
 # %%
 wide = replicate(partial(random_case, shell=1e4), 100, seed, "spread heads")["case"]
@@ -683,11 +698,18 @@ check.at_most(
 #
 # $$\log\mathbb E\,e^{x(g^2 - 1)} = -x - \tfrac12\log(1 - 2x) = \sum_{k \ge 2}\frac{(2x)^k}{2k} \le \frac{x^2}{1 - 2x}.$$
 #
-# Add over $j$ and apply Markov's inequality. For $0 \le x < 1/(2w_{\max})$, the chance that
-# $u^\top Mu$ exceeds a level $\ell$ is at most $\exp\{-x\ell + W_2x^2/(1 - 2w_{\max}x)\}$. Take
-# $\ell = 2\sqrt{W_2s} + 2w_{\max}s$ and $x = \sqrt s/(\sqrt{W_2} + 2w_{\max}\sqrt s)$, and the
-# exponent is exactly $-s$. The lower tail is lighter: there the logarithm is at most $x^2$, and
-# $x = \sqrt{s/W_2}$ gives $-s$ already at the level $2\sqrt{W_2s}$. So
+# Use this with $xw_j$ in place of $x$, add over $j$, and apply Markov's inequality to
+# $e^{xu^\top Mu}$. If $w_{\max}$ is the largest weight and $0 \le x < 1/(2w_{\max})$, then for any
+# level $\ell$,
+#
+# $$\mathbb P(u^\top Mu > \ell) \le \exp\left\{-x\ell + \frac{W_2x^2}{1 - 2w_{\max}x}\right\}.$$
+#
+# Given $s \ge 0$, the exponent is exactly $-s$ at
+#
+# $$\ell = 2\sqrt{W_2s} + 2w_{\max}s, \qquad x = \frac{\sqrt s}{\sqrt{W_2} + 2w_{\max}\sqrt s}.$$
+#
+# Deviations downwards are rarer. With $-x$ for $x$ the logarithm above is at most $x^2$, and
+# $x = \sqrt{s/W_2}$ gives the exponent $-s$ already at $\ell = 2\sqrt{W_2s}$. So
 #
 # $$\mathbb P\left(\lvert u^\top Mu\rvert > 2\sqrt{W_2s} + 2w_{\max}s\right) \le 2e^{-s}. \tag{99}$$
 #
@@ -736,7 +758,8 @@ check.at_most(
 #
 # Use (99) at each point of $\mathcal N$ with $s = n\log 9 + t$. The chances of failure add up to at
 # most $9^n \cdot 2e^{-s} = 2e^{-t}$. This is where $n + t$ comes from: $n$ pays for the directions
-# and $t$ for the confidence. Since $s \le (n + t)\log 9$ and $4\log 9 < 9$,
+# and $t$ for the confidence. By (100) we must double the level in (99). Since $s \le (n + t)\log 9$
+# and $4\log 9 < 9$,
 #
 # $$\left\lVert\frac1n\sum_j w_jz_jz_j^\top - \frac{W_1}{n}I\right\rVert \le \frac9n\left\{\sqrt{W_2(n + t)} + w_{\max}(n + t)\right\}. \tag{101}$$
 #
@@ -846,16 +869,18 @@ check.at_most(
 note("(80)", 9, needed.ravel())
 
 # %% [markdown]
-# The paper does not ask whether the rate could be better. It cannot, and two short arguments show
-# that both terms of $q_1$ are needed.
+# Could $\delta$ be of smaller order than $aq_1$? The paper does not ask. Two short arguments of
+# ours show that both terms of $q_1$ are needed.
 #
 # - The largest squared eigenvalue of $\Delta$ is at least the average one. Adding up the variances
 #   of the entries gives $\mathbb E\,\delta^2 \ge \mathbb E\lVert\Delta\rVert_F^2/n = a^2(n + 1)/d_1$.
-# - Along the largest tail column, that column adds $\lambda_{h+1}$ on average, where a typical
-#   direction gets $\lambda_{h+1}/n$ from it. So $\mathbb E\,\delta \ge (1 - 1/n)\lambda_{h+1}$.
+# - Let $u$ be the unit vector along the tail column of largest variance. That column adds
+#   $\lambda_{h+1}$ to the mean of $u^\top K_T^{(1)}u$, but only $\lambda_{h+1}/n$ to $a$. Every other
+#   column adds the same to both. So $\mathbb E\,\delta \ge (1 - 1/n)\lambda_{h+1}$.
 #
-# The larger of two terms is at least half their sum. So the root mean square of $\delta$ is at least
-# $\frac12(1 - 1/n)\,a\,q_1(0)$.
+# The larger of two terms is at least half their sum. So the root mean square of $\delta$ is at
+# least $\frac12(1 - 1/n)\,a\,q_1(0)$. For $t \le n$ we have $q_1(t) \le 2q_1(0)$, so in that range
+# only the constant in the bound on $\delta$ can be improved.
 
 # %%
 q1_at_zero = over_tails(lambda p: p.q1(0))
@@ -872,9 +897,10 @@ check.statistical(
 # %% [markdown]
 # ### The tail probability
 #
-# With $n$ well above $t$, the radius hardly depends on $t$ and failures are too rare to count. To see
-# the role of $t$ we go to the other extreme: two rows, 64 tail columns and 40,000 draws. For each $t$
-# we count how often (80) fails with the empirical constant.
+# With $n$ well above $t$, the radius hardly depends on $t$ and failures are too rare to count. To
+# see the role of $t$ we go to the other extreme: two rows, 64 tail columns and 40,000 draws. For
+# each $t$ we count how often (80) fails with the empirical constant. The figure's right panel shows
+# the counts, and its left panel the widths of the three tails above.
 
 # %%
 levels = np.linspace(0, 8, 17)
@@ -967,9 +993,11 @@ show.table(
 #
 # Put these into (79), and note that $81 \cdot 256/81 = 256$. ∎
 #
-# Only ratios appear, so the floor may be as large or as small as it likes. When $K_T^{(2)}$ is
-# near $b_TI$ the tail bias really is of the size (83), so a finer analysis of the perturbation could
-# not improve the total rate.
+# Only ratios appear, so the floor may be as large or as small as it likes. When $K_T^{(2)}$ is near
+# $b_TI$ and the head's spread is bounded, the tail bias really is of the order of $E_H$ times (83).
+# A finer analysis of the perturbation could not remove that term.
+#
+# We check (83), which the package calls `leakage`, and then (82) on the designs that meet (81).
 
 
 # %%
@@ -1036,9 +1064,8 @@ note("(82)", 256, dpcr_risk / scale)
 #
 # $$0 \preceq M_r \preceq \frac1n X_H^\top\{K_H + (a - \delta)I\}^{-1}X_H = \mathrm{diag}\left(\frac{s_j}{s_j + a - \delta}\right). \tag{103}$$
 #
-# Thus every eigenvalue of $I - M_r$ is at least $(a - \delta)/(s_1 + a - \delta)$. To use this, pass
-# from the weighted norm to the plain one, which costs $s_h$, and come back by
-# $\lVert\beta_H^\star\rVert^2 \ge E_H/s_1$:
+# Thus every eigenvalue of $I - M_r$ is at least $(a - \delta)/(s_1 + a - \delta)$. The risk weights
+# each squared error by at least $s_h$, and $\lVert\beta_H^\star\rVert^2 \ge E_H/s_1$. Hence
 #
 # $$\text{head bias} \ge s_h\lVert(I - M_r)\beta_H^\star\rVert^2 \ge \frac{s_h}{s_1}\left(\frac{a - \delta}{s_1 + a - \delta}\right)^2E_H. \tag{104}$$
 #
@@ -1170,6 +1197,8 @@ show.table(
 # **Proof.** Part (i) is Weyl's ordering. Next,
 # $\lVert y_0\rVert^2/n = \beta_H^{\star\top}S_H\beta_H^\star$. Since $R_0X_H = X_HS_H^{-1}$, the
 # trace is $\mathrm{tr}(\Lambda_HS_H^{-1}S_HS_H^{-1})$, and $S_H^{-1} \preceq 2\Lambda_H^{-1}$. ∎
+#
+# We test this lemma on the designs as they were drawn, keeping those that satisfy (105).
 
 
 # %%
@@ -1216,10 +1245,12 @@ check.at_most(
 #
 # $$\frac{\sigma^2}{n}\,\mathrm{tr}\big(RK_T^{(2)}R\big) \le V_H\,b\,\lVert R\rVert^2. \tag{109}$$
 #
-# **Proof.** In (107), the outer factors cost $\sqrt{C_H}$, and the two copies of $X_H/\sqrt n$ cost
-# $s_1 \le \frac32C_H\lambda_h$. The trace in (108) is a squared Frobenius norm, so it is at most
-# twice the trace for $R_0$ plus twice the trace for $\Xi$. The first is at most $2h$ by (106). The
-# second is at most $\lVert\Xi\rVert^2\,\mathrm{tr}(\Lambda_HS_H)$, and
+# **Proof.** For (107), multiply the factors' norms. The two outer ones give at most $\sqrt{C_H}$,
+# and the two copies of $X_H/\sqrt n$ give $s_1 \le \frac32C_H\lambda_h$.
+#
+# The trace in (108) is a squared Frobenius norm, so it is at most twice the trace for $R_0$ plus
+# twice the trace for $\Xi$. The first is at most $2h$ by (106). The second is at most
+# $\lVert\Xi\rVert^2\,\mathrm{tr}(\Lambda_HS_H)$, and
 # $\mathrm{tr}(\Lambda_HS_H) \le \frac32h\lambda_1^2$. For (109), the trace is at most
 # $b\,\mathrm{tr}(R^2)$, and $R^2$ has at most $h$ eigenvalues that are not zero. ∎
 #
@@ -1260,8 +1291,10 @@ check.at_most(
 # $$\left\lVert\Lambda_H^{1/2}(I - M)\beta_H^\star\right\rVert^2 \ge \frac{1}{C_H}\left(\frac{c_0}{s_1 + c_0}\right)^2E_H. \tag{111}$$
 #
 # **Proof.** From $(K_H + c_0I)X_H = X_H(S_H + c_0I)$ we get
-# $X_H^\top(K_H + c_0I)^{-1}X_H/n = S_H(S_H + c_0I)^{-1}$, which gives (110). Now repeat (104), with
-# $\lambda_h$ and $\lambda_1$ as the prices of leaving and re-entering the weighted norm. ∎
+# $X_H^\top(K_H + c_0I)^{-1}X_H/n = S_H(S_H + c_0I)^{-1}$, which gives (110). Now argue as for
+# (104): each weight is at least $\lambda_h$, and $\lVert\beta_H^\star\rVert^2 \ge E_H/\lambda_1$. ∎
+#
+# We test both with PCR's operator $G_r$, at every rank.
 
 
 # %%
@@ -1286,7 +1319,8 @@ check.at_most(
 # %% [markdown]
 # ## Assembling the theorem
 #
-# **Theorem 4.4, with constants.** Let $r_H(t) = \sqrt{(h + t)/n} + (h + t)/n$. Suppose that
+# **Theorem 4.4, with constants.** Let the whole design be Gaussian, with no signal in the tail and
+# $\lambda_1/\lambda_h \le C_H$. Put $r_H(t) = \sqrt{(h + t)/n} + (h + t)/n$. Suppose that
 # $r_H(t) \le 1/18$, $q_1(t) \le \min(\kappa, 1)/72$ and $g_n \le 3\lambda_h/8$. Then with
 # probability at least $1 - 6e^{-t}$, the pair $(a, h)$ is admissible, and with $\eta$ as in (82),
 #
@@ -1294,9 +1328,11 @@ check.at_most(
 #
 # $$\min_r\overline R_X\{\hat\beta_{\mathrm{PCR}}(r)\} \ge \frac{1}{3C_H}\,\frac{E_H}{(1 + C_H\kappa)^2}. \tag{35}$$
 #
-# **Proof.** *The head's event.* Write $X_H = Z_H\Lambda_H^{1/2}$. The matrix $Z_H^\top Z_H$ is a sum
-# of $n$ terms $zz^\top$ in $\mathbb R^h$, so (101) applies with equal weights and dimension $h$.
-# Except with probability $2e^{-t}$,
+# In the paper both constants depend on $C_H$. Here only the barrier's does.
+#
+# **Proof.** *The head's event.* Write $X_H = Z_H\Lambda_H^{1/2}$, where $Z_H$ has standard normal
+# entries. The matrix $Z_H^\top Z_H$ is a sum of $n$ terms $zz^\top$ in $\mathbb R^h$, so (101)
+# applies with equal weights and dimension $h$. Except with probability $2e^{-t}$,
 #
 # $$\lVert Z_H^\top Z_H/n - I\rVert \le 9\,r_H(t) \le \tfrac12, \tag{112}$$
 #
@@ -1333,16 +1369,20 @@ note("(112)", 9, deviation / tall.head_radius(t))
 #
 # $$\delta \le 9aq_1(t) \le \tfrac18\min(\lambda_h, a), \qquad b \le b_T\{1 + 9q_2(t)\}. \tag{114}$$
 #
-# Both events hold with probability at least $1 - 6e^{-t}$. From here on nothing is random.
+# The two events hold together with probability at least $1 - 6e^{-t}$. From here on nothing is
+# random.
 #
 # *dPCR.* Lemma A.6(i) gives $s_h \ge \lambda_h/2$, so $\delta \le s_h/4$ and (77) applies:
 #
 # $$\lVert\hat R\rVert \le \frac{8}{3\lambda_h}, \qquad \lVert\hat R - R_0\rVert \le 10.4\,\frac{\delta}{\lambda_h^2}, \qquad \hat\mu_h - a \ge \tfrac38\lambda_h. \tag{115}$$
 #
 # The last of these is admissibility. The paper now puts the middle one into (107) and (108), which
-# brings in powers of $C_H$. We convert the benchmark's bounds (95) to (98) instead, at three
-# exchange rates. A head error costs at most twice as much in the metric $\Lambda_H$ as in $S_H$. The
-# realised signal is at most $\frac32E_H$. And $1/s_h^2 \le 4/\lambda_h^2$. So
+# brings in powers of $C_H$.
+#
+# Instead we rotate the head into a benchmark, apply (95) to (98), and convert them with three
+# factors. A head error is at most 2 times as large under $\Lambda_H$ as under $S_H$. The
+# benchmark's energy is at most $\frac32$ times $E_H$. And $1/s_h^2$ is at most 4 times
+# $1/\lambda_h^2$. So
 #
 # $$\text{head bias} \le 2 \cdot \tfrac32 \cdot 4 \cdot \tfrac{256}{81}\,E_H\frac{\delta^2}{\lambda_h^2} = \tfrac{1024}{27}\,E_H\frac{\delta^2}{\lambda_h^2}, \tag{116}$$
 #
@@ -1418,9 +1458,10 @@ note("(35), a lower bound", 1 / 3, best_pcr / lower, np.min)
 # %% [markdown]
 # ## The ratio of risks
 #
-# **Corollary 4.5.** Let $n$ grow with $t = \log n$, $h = o(n)$, $\kappa$ between two positive
-# constants, $q_1 \to 0$, $q_2$ bounded and $\mathsf{SNR} = E_H/V_H \to \infty$. Then dPCR's risk
-# over the best PCR's tends to zero in probability.
+# **Corollary 4.5.** Let $n$ grow with $t = \log n$, $h = o(n)$, $C_H$ fixed,
+# $g_n \le 3\lambda_h/8$, $\kappa$ between two positive constants, $q_1 \to 0$, $q_2$ bounded and
+# $\mathsf{SNR} = E_H/V_H \to \infty$. Then dPCR's risk over the best PCR's tends to zero in
+# probability.
 #
 # **Proof.** The theorem's hypotheses hold for all large $n$. Divide (34) by (35). With probability
 # at least $1 - 6/n$, the ratio is at most
@@ -1428,21 +1469,26 @@ note("(35), a lower bound", 1 / 3, best_pcr / lower, np.min)
 # $$9216\,C_H(1 + C_H\kappa)^2\left[\frac{1}{\mathsf{SNR}} + \left(1 + \frac{1}{\mathsf{SNR}}\right)\frac{\eta}{\kappa^2}\right].$$
 #
 # It remains to see that $\eta \to 0$. The paper uses $n/d_1 \le q_1^2$ and the bound on $q_2$. In
-# fact that bound is not needed. Call the two terms of $q_1$ $A$ and $B$, so that
-# $B/A = \lambda_{h+1}\sqrt{(n + t)/T_2}$. Since $T_4 \le \lambda_{h+1}^2T_2$, we have
+# fact that bound is not needed. Write $q_1 = A + B$, with $A$ the square root and $B$ the linear
+# term. Then $B/A = \lambda_{h+1}\sqrt{(n + t)/T_2}$. Since $T_4 \le \lambda_{h+1}^2T_2$, we have
 # $q_2 \le B/A + (B/A)^2$. As $n/d_1 \le A^2$,
 #
 # $$\frac{n}{d_1}(1 + q_2) \le A^2 + AB + B^2 \le q_1^2, \qquad\text{so}\qquad \eta \le 2q_1^2.$$
 #
 # So $q_1 \to 0$ is enough. ∎
 #
-# **Corollary 4.11.** On a flat tail $T_k = m\lambda_{h+1}^k$, so $d_1 = d_2 = m$ and
+# **Corollary 4.11.** On a flat tail with $\gamma = m/n \to \infty$, (34) and the bound on the ratio
+# hold with $\eta$ of order $1/\gamma$.
+#
+# **Proof.** Here $T_k = m\lambda_{h+1}^k$, so $d_1 = d_2 = m$ and
 #
 # $$q_1(t) = q_2(t) = \sqrt{\frac{n + t}{m}} + \frac{n + t}{m}. \tag{131}$$
 #
-# If $\gamma = m/n \to \infty$ and $t = \log n$, then $\eta \le 2q_1^2 = O(1/\gamma)$. Lemma A.3
-# becomes the collapse (44) of the tail's spectrum, (34) becomes (45), and the ratio above becomes
-# (46). ∎
+# With $t = \log n$, this gives $\eta \le 2q_1^2 = O(1/\gamma)$. Lemma A.3 becomes (44), which says
+# that $\delta/a$ is of order $\gamma^{-1/2}$. The bound (34) becomes (45), and the ratio above
+# becomes (46). ∎
+#
+# Both steps are statements about the population alone, which we check on the three tails.
 
 # %%
 rates, q1, root_only = (over_tails(f) for f in (eta, lambda p: p.q1(t), lambda p: (n + t) / p.d1))
@@ -1465,9 +1511,12 @@ check.exact(
 # %% [markdown]
 # ## An estimated floor
 #
-# **Remark 4.6.** Subtracting $\tilde a$ in place of $a$ changes the weights and leaves the
-# eigenvectors alone. If $\delta$ and $\lvert\tilde a - a\rvert$ are both at most $s_h/4$, the old
-# denominators are at least $3s_h/4$ and the new ones at least $s_h/2$. So for $i \le h$,
+# **Remark 4.6.** If we subtract a slightly wrong floor $\tilde a$, the bound on the risk gains a
+# term in $(\tilde a - a)^2$.
+#
+# **Proof.** Subtracting $\tilde a$ in place of $a$ changes the weights and leaves the eigenvectors
+# alone. If $\delta$ and $\lvert\tilde a - a\rvert$ are both at most $s_h/4$, the old denominators
+# are at least $3s_h/4$ and the new ones at least $s_h/2$. So for $i \le h$,
 #
 # $$\left\lvert\frac{1}{\hat\mu_i - \tilde a} - \frac{1}{\hat\mu_i - a}\right\rvert = \frac{\lvert\tilde a - a\rvert}{(\hat\mu_i - \tilde a)(\hat\mu_i - a)} \le \frac83\,\frac{\lvert\tilde a - a\rvert}{s_h^2}. \tag{122}$$
 #
@@ -1478,9 +1527,9 @@ check.exact(
 # also within $\tilde\delta = \delta + \lvert\tilde a - a\rvert$ of $\tilde aI$. So if
 # $\tilde\delta \le \lambda_h/8$, then (120) holds for $\tilde a$, with $\tilde\delta$ for $\delta$.
 # Since $\tilde\delta^2 \le 2\delta^2 + 2(\tilde a - a)^2$, an error in the floor adds a multiple of
-# $(E_H + V_H)(\tilde a - a)^2/\lambda_h^2$, and at most doubles the rest. ∎
+# $(E_H + V_H)(\tilde a - a)^2/\lambda_h^2$, and at most doubles the rest of the bound. ∎
 #
-# We subtract the most that each statement allows.
+# To test (122) and the risk bound, we make the floor too large by as much as each allows.
 
 
 # %%
@@ -1516,15 +1565,21 @@ check.at_most(
 )
 
 # %% [markdown]
-# **Corollary 4.7.** Let $\hat a_h$ be the mean of the discarded eigenvalues. By Lemma A.7 they all
-# lie in one interval, and so does any average or median of them:
+# **Corollary 4.7.** dPCR keeps the rate (34) if it subtracts $\hat a_h$, the mean of the discarded
+# eigenvalues, in place of the unknown $a$.
+#
+# **Proof.** By Lemma A.7 those eigenvalues all lie in one interval, and so does any average or
+# median of them:
 #
 # $$\lvert\hat\mu_i - a\rvert \le \delta \quad (i > h), \qquad \lvert\hat a_h - a\rvert \le \delta. \tag{125}$$
 #
 # This holds design by design, so it does not matter that the same data give the floor and the fit.
 # With (124), the margin is $\hat\mu_h - \hat a_h \ge s_h - 2\delta$. Now use Remark 4.6 with
-# $\tilde\delta \le 2\delta$. If $q_1 \le \min(\kappa, 1)/144$, the plug-in floor obeys (34) with four
-# times the constant, which is (39). PCR's bound involves no floor, so Corollary 4.5 carries over. ∎
+# $\tilde\delta \le 2\delta$. If $q_1 \le \min(\kappa, 1)/144$, the plug-in floor obeys (34) with
+# four times the constant, which is (39). PCR's bound involves no floor, so Corollary 4.5 carries
+# over. ∎
+#
+# We check (125) and the margin on every design, and (39) on those that are sharp enough.
 
 
 # %%
@@ -1564,8 +1619,9 @@ note("(39)", 4 * 3072, plug_in / scale)
 # %% [markdown]
 # ## Signal in the tail
 #
-# **Corollary 4.8.** Let the tail carry energy $E_T = \beta_T^{\star\top}\Lambda_T\beta_T^\star$. If
-# $E_T/E_H \to 0$, the ratio of risks gains only a term of that order.
+# **Corollary 4.8.** In the setting of Corollary 4.5, let the tail carry energy
+# $E_T = \beta_T^{\star\top}\Lambda_T\beta_T^\star$. If $E_T/E_H \to 0$, the ratio of risks gains
+# only a term of that order.
 #
 # The tail adds $y_T = X_T\beta_T^\star$ to the response. It resembles noise of variance $E_T$, but it
 # depends on the design, so (78) does not cover it. We bound it by its length alone.
@@ -1580,8 +1636,9 @@ note("(39)", 4 * 3072, plug_in / scale)
 #
 # $$\left\lVert\Sigma^{1/2}X^\top\hat Ry_T/n\right\rVert^2 \le \frac{\lVert y_T\rVert^2}{n}\left(\frac{32}{9} + \frac{64}{9}\frac{b}{\lambda_h^2}\right) \le 18E_T\left(1 + \frac{2b}{\lambda_h^2}\right). \tag{127}$$
 #
-# The new error is the old one, plus this vector, minus $\beta_T^\star$. Use
-# $\lVert u + v\rVert^2 \le 2\lVert u\rVert^2 + 2\lVert v\rVert^2$ twice. The risk is at most twice
+# The new error is the old one, plus this vector, minus $\beta_T^\star$, whose squared length in the
+# same norm is $E_T$. Use $\lVert u + v\rVert^2 \le 2\lVert u\rVert^2 + 2\lVert v\rVert^2$ twice, so
+# that the last two each get the factor 4. As $4 \cdot (18 + 1) = 76$, the risk is at most twice
 # what it was, plus
 #
 # $$76\,E_T\left(1 + \frac{2b}{\lambda_h^2}\right). \tag{128}$$
@@ -1668,8 +1725,8 @@ check.at_most(
 # %% [markdown]
 # ## Finding the rank
 #
-# **Remark 4.9.** Suppose that $h \le n/4$ and that we know a number $k > 0$ with $s_h \ge ka$. Count
-# the eigenvalues above $T = (1 + k/2)\,\hat a_0$, where $\hat a_0$ here is the median of all $n$. On
+# **Remark 4.9.** Suppose that $h \le n/4$ and that we know a number $k > 0$ with $s_h \ge ka$.
+# Count the eigenvalues above the threshold $T$, which is $1 + k/2$ times the median of all $n$. On
 # a sharp enough floor the count is $h$.
 #
 # **Proof.** By (125), at least three quarters of the eigenvalues are within $\delta$ of $a$, so the
@@ -1679,9 +1736,11 @@ check.at_most(
 #
 # $$(1 - x)(1 + k/2) - (1 + x) > 0 \qquad\text{and}\qquad (1 + k - x) - (1 + x)(1 + k/2) > 0.$$
 #
-# Both left sides equal $\{k - (4 + k)x\}/2$. So the count is right whenever
-# $\delta/a < k/(4 + k)$, which by Lemma A.3 is likely once $9q_1$ is below that. The paper asks for
-# half this width. On the event (113), $k = \kappa/2$ is a valid choice. ∎
+# Both left sides equal $\{k - (4 + k)x\}/2$. So the count is right whenever $\delta/a < k/(4 + k)$,
+# which by Lemma A.3 is likely once $9q_1$ is below that. The paper asks for half this width. On the
+# event (113), $k = \kappa/2$ is a valid choice. ∎
+#
+# We check the algebra, then apply the rule to the test designs.
 
 # %%
 k, x = sympy.symbols("k x", positive=True)
