@@ -17,6 +17,7 @@ groups = ""  # a column whose rows are held out together
 forward = False  # whether the rows are in time order
 scale = False  # divide each feature by its standard deviation
 log_normalise = False  # whether the features are counts
+log_target = False  # model log(1 + target)
 lasso = False  # compare the lasso too
 seed = 0  # shuffles the folds
 saved_study = ""  # how dpcr compare --report hands over its results; leave empty
@@ -58,7 +59,7 @@ else:
         groups=groups or None,
         forward=forward,
     )
-    treatment = Treatment(scale=scale, log_normalise=log_normalise, seed=seed)
+    treatment = Treatment(scale, log_normalise, log_target, seed)
     result = study(path, layout, treatment, lasso=lasso, progress=True)
     if bundled:
         result = replace(result, notes=[note.replace(str(path), table) for note in result.notes])
@@ -79,9 +80,11 @@ def introduce(outcome):
 for outcome in comparison:
     verdict = outcome.verdict
     show.text(
-        f"**{verdict.headline}** {verdict.reason} "
-        f"(Target: {literal(outcome.target)}; {outcome.rows:,} rows.)"
+        f"For {literal(outcome.target)} ({outcome.rows:,} rows): "
+        f"**{verdict.headline}** {verdict.reason}"
     )
+for advice in result.advice:
+    show.text(literal(advice))
 
 # %% [markdown]
 # ## The errors

@@ -57,7 +57,7 @@ def notes(data: Dataset, treatment: Treatment, repeated: list[np.ndarray]) -> li
     if treatment.log_normalise:
         said.append("Replaced each count by log(1 + 10,000 x count / row total).")
     if treatment.log_target:
-        said.append("Modelled log(1 + target).")
+        said.append("Modelled log(1 + target). Errors and R² are on that scale.")
     if treatment.scale:
         said.append("Scaled each feature by its standard deviation in the training rows.")
     if repeated:
