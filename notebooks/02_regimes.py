@@ -72,16 +72,17 @@ from dpcr.theory import Population, SpikedLimit
 #
 # 1. **Many small accidents.** An entry of $K_T^{(1)}$ off the diagonal is
 #    $\sum_j \lambda_j z_{ij} z_{kj}/n$, for independent standard normal $z$. It has mean zero and
-#    variance $T_2/n^2$. A diagonal entry has mean $a$ and twice that variance. Adding up, the
-#    eigenvalues' mean square distance from $a$ has expectation $(n+1)T_2/n^2$. The largest distance
-#    is no smaller, so $\mathbb E\,\delta^2 \ge T_2/n$.
+#    variance $T_2/n^2$. A diagonal entry has mean $a$ and twice that variance. The squared entries
+#    of $K_T^{(1)} - aI_n$ have the same sum as its squared eigenvalues. So the mean square distance
+#    of an eigenvalue from $a$ has expectation $(n+1)T_2/n^2$. The largest distance is no smaller, so
+#    $\mathbb E\,\delta^2 \ge T_2/n$.
 # 2. **One large feature.** Take the unit vector along the tail's strongest column. In that
 #    direction the column contributes $\lambda_{h+1}$ on average, and the others
 #    $(T_1 - \lambda_{h+1})/n$. So $\mathbb E\,\delta \ge (1 - 1/n)\lambda_{h+1}$.
 #
 # [Lemma A.3](a1_sharp_floor_proofs.ipynb#how-sharp-a-gaussian-floor-is)
-# shows that there is no third cause: $\delta$ is at most a
-# constant times about $\sqrt{T_2/n} + \lambda_{h+1}$. The first term is easier to read through the
+# shows that there is no third cause: with high probability, $\delta$ is at most a
+# constant times $\sqrt{T_2/n} + \lambda_{h+1}$. The first term is easier to read through the
 # tail's *effective dimension* $d_1$, which we define along with the *head-to-floor ratio* $\kappa$:
 #
 # $$d_1 = \frac{T_1^2}{T_2}, \qquad \kappa = \frac{\lambda_h}{a}. \tag{5}$$
@@ -169,13 +170,14 @@ show.table(
 # of predicting zero, where *risk* means the mean squared error on a new row, less the noise that
 # nobody can predict. Suppose that the floor is sharp, and that the head column $x$ has its
 # population variance. The leading sample eigenvector is then along $x$, with eigenvalue
-# $\lambda_h + a$. Dividing by $\lambda_h$, as dPCR does, gives any column $x_j$ the coefficient
-# $x_j^\top y/(n\lambda_h)$. The errors are these:
+# $\lambda_h + a$. At rank 1 we keep only $\tilde y$, the projection of the response on that
+# direction. Dividing by $\lambda_h$, as dPCR does, gives any column $x_j$ the coefficient
+# $x_j^\top\tilde y/(n\lambda_h)$. The errors are these:
 #
 # - **The head** gets $\beta$, plus an error from the noise. With noise variance $\sigma^2$, that
 #   costs $V_H = \sigma^2 h/n$, as it would in least squares on the head alone.
-# - **Each tail feature** gets a small coefficient, because it is correlated with $y$ by accident.
-#   From the signal in $y$, that coefficient has variance $\lambda_j E_H/(n\lambda_h^2)$. On a new
+# - **Each tail feature** gets a small coefficient, because it is correlated with $x$ by accident.
+#   From the signal $\beta x$, that coefficient has variance $\lambda_j E_H/(n\lambda_h^2)$. On a new
 #   row it multiplies a feature of variance $\lambda_j$. So $\lambda_j$ enters *twice*, and the whole
 #   tail costs $LE_H$, where $L = T_2/(n\lambda_h^2)$ is the *leakage*.
 #
@@ -224,7 +226,7 @@ check.symbolic(
 # It is a separate *effect*, but it cannot be varied freely. We saw that
 # $\mathbb E\,\delta^2 \ge T_2/n$, so
 #
-# $$L \le \mathbb E\left(\frac{\delta}{a}\right)^2 \left(\frac{a}{\lambda_h}\right)^2.$$
+# $$L \le \left(\frac{a}{\lambda_h}\right)^2 \mathbb E\left[\left(\frac{\delta}{a}\right)^2\right].$$
 #
 # A matched floor that is sharp in mean square is therefore cheap, and two axes are enough for a map.
 
@@ -235,17 +237,18 @@ check.statistical(
     widths**2,
     leakages,
     side="above",
-    wrong={"the same holds for the first mass, $T_1/(n\\lambda_h)$": (widths**2, floors)},
+    wrong={"it is at least the floor's size, $a/\\lambda_h$": (widths**2, floors)},
 )
 
 # %% [markdown]
 # ## When the correction pays
 #
-# The paper states the last requirement schematically. The signal must stand well above both costs:
+# The signal must also stand well above both costs, the noise and the leakage. The paper writes this
+# without a constant:
 #
 # $$E_H \gg V_H + \frac{T_2}{n\lambda_h^2}E_H. \tag{4}$$
 #
-# We can put a constant on it (this is ours, and holds to leading order for one head feature). PCR at
+# We can supply one (this is ours, and holds to leading order for one head feature). PCR at
 # rank 1 is dPCR's fit times $q = \lambda_h/(\lambda_h + a) = \kappa/(1+\kappa)$. That loses the share
 # $1 - q$ of the signal, but it also shrinks both errors:
 #
@@ -391,8 +394,9 @@ show.figure(
 )
 show.text(
     f"Blue favours dPCR and red favours PCR. In a grey cell the weak features would be no weaker "
-    f"than the head. The table gives the left panel, one column for each size $a/\\lambda_h$. Each "
-    f"entry is a ratio of means over {replications} designs."
+    f"than the head. The letters mark earlier work, which is described below. The table gives the "
+    f"left panel on its side: a row for each width, and a column for each size $a/\\lambda_h$. "
+    f"Each entry is a ratio of means over {replications} designs."
 )
 show.table(
     {"$m/n$": [f"{aspect:,g}" for aspect in aspect_grid], "$\\delta/a$": width_grid}
@@ -413,18 +417,19 @@ if np.isfinite(with_noise).any():
 # ratio is close to 1. On a broad, matched floor the leakage is of order one, and PCR can use its
 # higher ranks to collect signal that rank 1 misses.
 #
-# The right panel adds a qualification of ours to the table's lower row. Take a sharp floor and no
-# noise. PCR's risk is about $(a/\lambda_h)^2E_H$ and dPCR's is $\gamma$ times smaller, however low the
-# floor. Both
-# are tiny, but their ratio is not 1. A floor is negligible *for the ratio* only when
+# The right panel adds a qualification of ours to the table's lower row. Take a low, sharp floor and
+# no noise. PCR's risk is about $(a/\lambda_h)^2E_H$ and dPCR's is $\gamma$ times smaller, however low
+# the floor. Both are tiny, but their ratio is not 1. A floor is negligible *for the ratio* only when
 # $(a/\lambda_h)^2E_H$ is small beside $V_H$.
 #
 # To check three corners of the table, we compare the simulated risks at rank 1 with the leading
-# formulas. What those leave out is of relative size $L(1+\kappa)$, from the tilt of the eigenvector,
-# and $1/n$, from the head's sample variance. Expanding
-# [Theorem 5.2](05_fixed_aspect.ipynb) gives a coefficient of at most 4 for the first. The second is
-# largest for an inverse square, where it is 6. We allow $4L(1+\kappa) + 8/n$, and use every cell in
-# which the first term is below 10%.
+# formulas. Those leave out two things, and we allow for both:
+#
+# - The leading eigenvector is not exactly along $x$. Expanding
+#   [Theorem 5.2](05_fixed_aspect.ipynb) shows that, to first order, this changes a risk by at most
+#   the share $4L(1+\kappa)$. We use every cell in which that is below 10%.
+# - The head's sample variance $s$ is not exactly $\lambda_h$. The most sensitive term goes as
+#   $1/s^2$, whose mean is too large by the share $6/n$, to first order. We allow $8/n$.
 
 # %%
 tilt = np.array([4 * cell.leakage * (1 + cell.kappa) for cell in cells])
@@ -451,7 +456,7 @@ check.statistical(
 # %% [markdown]
 # In the fourth corner, broad and matched, the same formulas should *fail*, and the random-matrix
 # limit of Section 5 should take over. We try $\gamma = 4$ and $\kappa = 1$ without noise, at 10,000
-# rows, where the limit's bias, of order $1/n$, is far below the standard error.
+# rows, where the limit's bias, of order $1/n$, is small.
 
 # %%
 broad = Population.flat(10_000, 1.0, 40_000)

@@ -80,8 +80,8 @@ def sweep(experiment, settings, label):
 # %% [markdown]
 # ## Table 2: the roadmap
 #
-# The paper's theory covers three kinds of design. They are alternatives: the last does not add to
-# the assumptions of the first, but contradicts them.
+# The paper's theory covers three kinds of design. The second is a special case of the first. The
+# third is an alternative to both: its floor never becomes sharp.
 #
 # | The weak features | Assumptions | Results | What to remember |
 # |:--|:--|:--|:--|
@@ -116,8 +116,9 @@ def sweep(experiment, settings, label):
 # $$K_T^{(1)} = \frac1n\sum_{j>h}\lambda_j z_j z_j^\top, \qquad K_T^{(2)} = \frac1n\sum_{j>h}\lambda_j^2 z_j z_j^\top. \tag{26}$$
 #
 # The first is the tail's share of the Gram matrix $K = XX^\top/n$, so it shapes the *fit*. The second
-# sets the *price*. Every estimator here has the form $X^\top w/n$ for some vector $w$, and its tail
-# coefficients add $\lVert\Lambda_T^{1/2}X_T^\top w/n\rVert^2 = w^\top K_T^{(2)}w/n$ to the risk. Each
+# sets the *price*. Every estimator here has the form $X^\top v/n$ for some vector $v$. If the tail
+# has no signal, its coefficients are all error, and add
+# $\lVert\Lambda_T^{1/2}X_T^\top v/n\rVert^2 = v^\top K_T^{(2)}v/n$ to the prediction error. Each
 # matrix has a centre and an *effective dimension*:
 #
 # $$T_k = \sum_{j>h}\lambda_j^k \quad (k = 1, 2, 4), \tag{24}$$
@@ -212,7 +213,7 @@ delta, b = np.abs(seen["K1"] - a).max(axis=1), seen["K2"].max(axis=1)
 
 # %% [markdown]
 # First, do the scales mean what we said? Each tail matrix, divided by its centre, should have
-# eigenvalues with mean 1 and mean square distance $(n+1)/d$ from 1. For the head, least squares on
+# eigenvalues with mean 1 and mean square distance $(n+1)/d_1$ or $(n+1)/d_2$ from 1. For the head, least squares on
 # $X_H$ alone has risk $\sigma^2\operatorname{tr}(\Lambda_HS_H^{-1})/n$. The mean of an inverse
 # Wishart matrix is known, and makes that $V_H\,n/(n-h-1)$ on average.
 
@@ -246,14 +247,21 @@ check.statistical(
 # Norms of matrices are operator norms, and $A \preceq B$ means that $B - A$ is positive
 # semidefinite. In words: the head looks like its population, the floor is flat, and the price is low.
 # If $r_H(t)$ is small, this has probability at least $1 - 6e^{-t}$ with $w = Caq_1(t)$ and
-# $b = b_T\{1 + Cq_2(t)\}$. Along one fixed direction, each matrix is a weighted sum of chi-square
-# variables, which concentrates. A net of $9^n$ directions controls all the others, and paying for
-# them puts the $n$ in $n + t$. That is [Lemma A.3](a1_sharp_floor_proofs.ipynb#how-sharp-a-gaussian-floor-is).
+# $b = b_T\{1 + Cq_2(t)\}$, for a constant $C$. Along one fixed direction, each matrix is a weighted sum of chi-square
+# variables, which concentrates. A fixed set of $9^n$ directions comes close to all the others, and
+# a union bound over them puts the $n$ in $n + t$. That is [Lemma A.3](a1_sharp_floor_proofs.ipynb#how-sharp-a-gaussian-floor-is).
 #
-# The paper gives no values for its constants, and a bound with a free constant cannot fail. So we fix
-# them, and our checks test the bounds *with these values*. The edge of a flat tail's spectrum shows
-# that $C$ cannot be below 2, and we take 2.5. We read "small" as $r_H \le 0.3$ and, later,
-# $q_1 \le \min(\kappa, 1)/8$.
+# The paper gives no values for its constants, and a bound with a free constant cannot fail. The book
+# uses two sets. [Appendix A.1](a1_sharp_floor_proofs.ipynb#assembling-the-theorem) *proves* cautious
+# ones. This chapter *tests* bolder ones, for which it has evidence and no proof. For instance, the
+# edge of a flat tail's spectrum shows that $C$ cannot be below 2, and we take 2.5.
+#
+# | Constant | Tested here | Proved in A.1 |
+# |:--|--:|--:|
+# | $C$ in $w$ and $b$ | 2.5 | 9 |
+# | Largest "small" $r_H$ | 0.3 | 1/18 |
+# | Largest "small" $q_1/\min(\kappa, 1)$ | 1/8 | 1/72 |
+# | $C$ in (34), below | 4 | 3,072 |
 
 # %%
 whitened = np.linalg.eigvalsh(seen["S_H"] / np.sqrt(np.outer(head, head)))
@@ -328,8 +336,8 @@ check.at_most(
 # ## Theorem 4.4: the upper bound
 #
 # **Theorem 4.4.** Make Assumptions 4.1 and 4.2, with no signal in the tail. Suppose that $r_H(t)$ and
-# $q_1(t)/\min(\kappa, 1)$ are small enough, and that the margin $g_n$ which dPCR demands of its
-# denominators is a small enough share of $\lambda_h$. Then, with probability at least $1 - 6e^{-t}$,
+# $q_1(t)/\min(\kappa, 1)$ are small enough. A correction is *admissible* if it leaves every
+# denominator at least a margin $g_n$; let $g_n$ be a small enough share of $\lambda_h$. Then, with probability at least $1 - 6e^{-t}$,
 #
 # $$\overline R_X\{\hat\beta_{\mathrm{dPCR}}(a, h)\} \le C\left[V_H + \frac{E_H + V_H}{\kappa^2}\,\eta\right], \qquad \eta = q_1^2 + \frac{n}{d_1}(1 + q_2), \tag{34}$$
 #
@@ -343,7 +351,7 @@ check.at_most(
 #
 # **Derivation.** The [paper's proof](a1_sharp_floor_proofs.ipynb#the-corrected-inverse)
 # compares eigenspaces by the Davis–Kahan theorem. The route below is ours.
-# It is shorter, gives explicit constants, and works for any correction $a_0 < \hat\mu_h$.
+# It is shorter, and works for any correction $a_0 < \hat\mu_h$.
 #
 # *Step 1: set up.* Let $\hat U$ hold the top $h$ eigenvectors of $K$, and let $D$ be diagonal with
 # the corrected eigenvalues $\hat\mu_i - a_0$. The smallest is $g = \hat\mu_h - a_0$. dPCR is
@@ -362,8 +370,8 @@ check.at_most(
 #
 # $$\epsilon = \frac{\delta + \lvert a_0 - a\rvert}{g}$$
 #
-# of $I_h$. Swapping two square factors keeps their product's eigenvalues, so $M$ has the same ones,
-# and $\lVert M - I_h\rVert \le \epsilon$. This is the step that PCR cannot take: with $a_0 = 0$, the
+# of $I_h$. That matrix is $NN^\top$ for the square matrix $N = D^{-1/2}B$, and $M = N^\top N$. So
+# the two have the same eigenvalues, and $\lVert M - I_h\rVert \le \epsilon$. This is the step that PCR cannot take: with $a_0 = 0$, the
 # whole floor is left in $\epsilon$.
 #
 # *Step 3: add four costs.* Head and tail each have an error from the signal and one from the noise,
@@ -381,6 +389,10 @@ check.at_most(
 # *Step 4: use the event.* Put $a_0 = a$. By (32), $g$ is at least a fixed share of $\lambda_h$. Then
 # $\epsilon$ is of order $aq_1/\lambda_h = q_1/\kappa$. And $b_T = a^2n/d_1$, so $b/\lambda_h^2$ is of
 # order $n(1+q_2)/(d_1\kappa^2)$. The four costs add up to (34).
+#
+# With the proved constants, $\delta \le \lambda_h/8$, so $g \ge 3\lambda_h/8$ and
+# $\epsilon \le 24q_1/\kappa \le 1/3$. The head bias has the largest coefficient, and gives
+# $C = 576\,C_H$. The appendix's longer route gives 3,072, whatever $C_H$ is.
 #
 # Step 3 holds for every design, with no constant to choose. We check it first.
 
@@ -408,8 +420,8 @@ check.at_most(
 )
 
 # %% [markdown]
-# For (34) itself we need a value of $C$. Following every worst case through Step 4 would give one in
-# the hundreds or more, which almost anything would satisfy. We ask for much more. On a very sharp
+# For (34) itself we need a value of $C$. Almost anything would satisfy the proved ones, so we ask
+# for much more. On a very sharp
 # floor the risk is that of least squares plus the leak. The event lets $S_H$ fall to $\Lambda_H/2$,
 # which doubles both. We allow twice that again, and take $C = 4$.
 
@@ -457,20 +469,22 @@ check.at_most(
 # ranks at once, and needs no union bound.
 #
 # *Step 2: the floor caps the inverse.* We have $K \succeq X_HX_H^\top/n + (a-\delta)I_n$. If
-# $\delta < a$, inverting reverses the order. Without noise the head's coefficients are
+# $\delta < a$, both sides are invertible, and inverting reverses the order. The inverse of the
+# right side takes $X_H$ to $X_H\{S_H + (a-\delta)I_h\}^{-1}$. Without noise the head's coefficients are
 # $M_r\beta_H^\star$, where
 #
 # $$M_r = X_H^\top G_rX_H/n \preceq S_H\{S_H + (a-\delta)I_h\}^{-1}.$$
 #
 # *Step 3: so some signal is always missing.* No eigenvalue of $M_r$ exceeds $s_1/(s_1 + a - \delta)$,
 # so $I_h - M_r$ keeps at least the share $(a-\delta)/(s_1 + a - \delta)$ of any vector's length.
-# Passing from length to risk and back loses a factor $C_H$. The other three costs are not negative:
+# The head bias is at least $\lambda_h$ times the squared length of $(I_h - M_r)\beta_H^\star$, and
+# $\lVert\beta_H^\star\rVert^2 \ge E_H/\lambda_1$. The other three costs are not negative, so
 #
 # $$\overline R_X\{\hat\beta_{\mathrm{PCR}}(r)\} \ge \frac{E_H}{C_H}\left(\frac{a-\delta}{s_1 + a - \delta}\right)^2 \quad\text{for every } r.$$
 #
-# *Step 4: use the event.* With our constants, $\delta \le a/3$ and $s_1 \le \frac32C_H\kappa a$. The
+# *Step 4: use the event.* With the tested constants, $\delta \le a/3$ and $s_1 \le \frac32C_H\kappa a$. The
 # fraction is then at least $\frac49/(1 + C_H\kappa)$, and $(4/9)^2 > 1/6$. So (35) holds with
-# $c = 1/(6C_H)$.
+# $c = 1/(6C_H)$. The appendix's stricter hypotheses give $\delta \le a/8$, and so $c = 1/(3C_H)$.
 
 # %%
 lowest = np.maximum(a - delta, 0)
@@ -498,17 +512,18 @@ fig, ax = plt.subplots()
 ranks, curves = np.arange(n + 1), seen["PCR"][:, 0]
 ax.fill_between(ranks, curves.min(0), curves.max(0), color=style.VERMILION, alpha=0.2, linewidth=0)
 ax.plot(ranks, curves.mean(axis=0), color=style.VERMILION, linestyle="-", label="PCR")
-ax.axhline(realised_barrier.mean(), color=style.VERMILION, linestyle="--", label="barrier, Step 3")
-ax.axhline(
-    explicit_bound(a)[:, 0].mean(), color=style.BLUE, linestyle=":", label="dPCR's four costs"
-)
+ax.axhline(realised_barrier.mean(), color=style.VERMILION, linestyle="--", label="its lower bound")
 ax.plot([h], [seen["oracle"][:, 0].mean()], "o", color=style.BLUE, label="dPCR at rank $h$")
+ax.axhline(explicit_bound(a)[:, 0].mean(), color=style.BLUE, linestyle=":", label="its upper bound")
 ax.set(xlabel="rank", ylabel="risk", yscale="log")
 fig.legend(loc="outside upper center", ncols=4)
 show.figure(
     fig, "barrier", "PCR's risk at every rank, its lower bound, and dPCR with its upper bound."
 )
-show.text("Lines are means over the designs. The band is the whole range of PCR's risks.")
+show.text(
+    "Each bound is Step 3 of its derivation. Lines are means over the designs, and the band is the "
+    "whole range of PCR's risks."
+)
 show.table(
     {
         "estimator": ["PCR at its best rank", "dPCR at rank $h$"],
@@ -521,7 +536,7 @@ proved = np.sum(explicit_bound(a)[:, 0] < realised_barrier)
 show.text(
     f"dPCR beats every rank of PCR in {np.sum(seen['oracle'][:, 0] < best_pcr[:, 0])} of the "
     f"{replications} designs. In {proved} of them the two Step 3 bounds alone prove that it must. "
-    f"The cruder bounds (34) and (35), with our constants, "
+    f"The cruder bounds (34) and (35), with the tested constants, "
     f"{'also separate' if upper_bound[0] < barrier else 'do not yet separate'} the two methods here. "
     f"Their purpose is the rate."
 )
@@ -675,12 +690,14 @@ show.table(
 )
 
 # %% [markdown]
-# On logarithmic axes, a ratio that follows its rate runs parallel to the dotted line. The other two
-# curves belong to the next results.
+# On logarithmic axes, a ratio that follows its rate runs parallel to the dotted line. The estimated
+# floor is Corollary 4.7's, and its curve can hide under that of the true floor. The curve with tail
+# signal is Corollary 4.8's.
 #
 # ## Remark 4.6: a wrong floor
 #
-# Nobody knows $a$. What does it cost to subtract $\tilde a$ instead?
+# Nobody knows $a$. What does it cost to subtract $\tilde a$ instead? Write $\hat R(a_0)$ for the
+# corrected inverse $\hat UD^{-1}\hat U^\top$ of the upper bound's Step 1.
 #
 # **Remark 4.6.** On the event of Theorem 4.4, if $\lvert\tilde a - a\rvert$ is a small share of
 # $\lambda_h$, then
@@ -851,7 +868,7 @@ show.table({"$\\rho_T$": tail_shares} | stray | {"ratio": stray["dPCR"] / stray[
 #
 # $$(1 + \underline\kappa/2)(a - \delta) \ge a + \delta, \qquad (1 + \underline\kappa/2)(a + \delta) < a + \underline\kappa a - \delta.$$
 #
-# Both reduce to comparing $\delta/a$ with $\underline\kappa/(4 + \underline\kappa)$. The paper asks for
+# Both hold if $\delta/a < \underline\kappa/(4 + \underline\kappa)$. The paper asks for
 # half of that, $\delta/a \le \underline\kappa/(8 + 2\underline\kappa)$.
 #
 # **Where does the rule start to work?** This part is ours. On a flat tail with $\gamma = m/n$, the
@@ -951,12 +968,14 @@ show.text(f"With $\\kappa = {kappa:.3g}$ the predicted onset is at $m/n = {onset
 # variance $\ell + \sigma^2$. So its mean squared residual over $N$ rows is exactly
 # $(\ell + \sigma^2)\chi^2_N/N$, whatever the floor looks like. A standard chi-square bound puts that
 # last factor between $1 - 2\sqrt x$ and $1 + 2\sqrt x + 2x$ for all $G$ candidates at once, with
-# probability $1 - p_0$, where $x = \log(2G/p_0)/N$. The winner therefore has
+# probability $1 - p_0$, where $x = \log(2G/p_0)/N$. If $x < 1/4$, the winner therefore has
 #
 # $$\ell_{\text{chosen}} + \sigma^2 \le \frac{1 + 2\sqrt x + 2x}{1 - 2\sqrt x}\,(\ell_{\text{best}} + \sigma^2).$$
 #
 # This does not close the paper's question. Its slack is of order $\sigma^2/\sqrt N$, which can be far
 # larger than the risks in (34). We try it on a broad floor, with $\gamma = 4$ and $\kappa = 1$.
+# Each replication has 60 training rows, 600 validation rows, and seven ranks with five multiples of
+# the estimated floor.
 
 # %%
 broad = Population.flat(60, 1.0, 240, noise=noise)
@@ -990,8 +1009,7 @@ def validate(rng):
 validated = replicate(validate, replications, seed, "validation")
 
 # %% [markdown]
-# Each replication has 60 training rows, 600 validation rows, and seven ranks with five multiples of
-# the estimated floor. We check the mean of the scores first, and then the winner.
+# We check the mean of the validation errors first, and then the winner.
 
 # %%
 check.statistical(
@@ -1126,7 +1144,10 @@ check.at_most(
     chance=np.exp(-20),
     wrong={"rank 1 is itself the best": (bracket["rank 1"], bracket["best"])},
 )
-show.table({"$m/n$": [10, 100, 10_000]} | {name: v.mean(axis=0) for name, v in bracket.items()})
+headings = {"bound": "lower bound", "best": "PCR's best risk", "rank 1": "its risk at rank 1"}
+show.table(
+    {"$m/n$": [10, 100, 10_000]} | {headings[name]: v.mean(axis=0) for name, v in bracket.items()}
+)
 
 # %% [markdown]
 # The bracket closes as the floor sharpens, which is where we need it.
@@ -1169,7 +1190,8 @@ def allowance(population):
 # the head, the floor and its estimate all scale together, which leaves the predictions unchanged. So
 # the floor may vanish, diverge or jump about as $n$ grows, and $\gamma$ may grow as slowly as it
 # likes. We take the paper's example, $\gamma = (\log n)^4$, with floors that leap over 14 orders of
-# magnitude and a $\kappa$ that alternates.
+# magnitude and a $\kappa$ that alternates. Four risks are checked: dPCR's with the true and the
+# estimated floor, and the two ends of PCR's bracket.
 
 # %%
 erratic = [
@@ -1290,12 +1312,13 @@ if len(power_rows) > 1:
 #
 # - The theorems are about Gaussian rows. Rows of very unequal length break the floor, as
 #   [Section 7](07_discussion.ipynb#designs-that-are-not-gaussian) shows.
-# - The hypotheses are demanding. Even on a flat tail, $q_1 \le 1/8$ needs about 80 weak features for
-#   each row. The paper's Figures 1(b), 2 and 4 have fewer, so they illustrate the effect without
+# - The hypotheses are demanding. Even on a flat tail, our lenient $q_1 \le 1/8$ needs about 80 weak
+#   features for each row, and the proved $1/72$ needs over 5,000. The paper's Figures 1(b), 2 and 4 have fewer, so they illustrate the effect without
 #   testing these bounds. [Section 5](05_fixed_aspect.ipynb) treats such floors.
 # - The constants in our checks of (31), (34), (36), (39) and (41) are choices. Those checks are
-#   evidence. The two Step 3 bounds and the bracket are proved.
-#   [Appendix A.1](a1_sharp_floor_proofs.ipynb#the-constants) proves larger constants for the rest.
+#   evidence, and not for every size: a head of hundreds of features would need $r_H$ below 0.275, not
+#   0.3, to stay under $\frac32\Lambda_H$. The two Step 3 bounds and the bracket are proved.
+#   [Appendix A.1](a1_sharp_floor_proofs.ipynb#the-constants) proves the rest, with cautious constants.
 # - The barrier is about PCR. Theorem 4.4 does not say that dPCR beats every other method.
 #
 # ## Try it

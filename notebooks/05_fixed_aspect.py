@@ -14,8 +14,8 @@
 #
 # [Section 4](04_sharp_floors.ipynb) needed far more features than rows. Here their ratio stays
 # fixed, and with one strong feature every limit can be found exactly. The best correction leaves
-# the population eigenvalue as the denominator. It always improves PCR at rank 1. But the risk no
-# longer tends to zero, and PCR at a higher rank can do better still.
+# the population eigenvalue as the denominator. If that feature is strong enough to stand out in the
+# sample, this always improves on PCR at rank 1. But the risk no longer tends to zero, and PCR at a higher rank can do better still.
 #
 # This chapter derives the formulas and tests them. [Appendix A.2](a2_fixed_aspect_proofs.ipynb)
 # justifies the passages to the limit. Results marked *ours* are not in the paper.
@@ -123,7 +123,8 @@ check.statistical(
 # %% [markdown]
 # ## The floor becomes a bulk
 #
-# The floor is the spectrum of the tail's Gram matrix $K_T = \tau Z_TZ_T^\top/n$. We import its
+# The floor is the spectrum of the tail's Gram matrix $K_T = \tau Z_TZ_T^\top/n$, which
+# Section 4 calls $K_T^{(1)}$. We import its
 # limit from Marchenko and Pastur (1967). Its $n$ eigenvalues fill an interval $[\ell, u]$, the
 # *bulk*, and have mean $a$:
 #
@@ -133,7 +134,7 @@ check.statistical(
 #
 # $$\frac{dF}{dx} = \frac{\sqrt{(u - x)(x - \ell)}}{2\pi\tau x}.$$
 #
-# The bulk's width over its mean is $4/\sqrt\gamma$, and more rows do not shrink it. So we can no
+# The bulk's length over its mean is $(u - \ell)/a = 4/\sqrt\gamma$, and more rows do not shrink it. So we can no
 # longer treat $K_T$ as $aI_n$. We work instead with the *Stieltjes transform*
 # $G(t) = \int dF(x)/(x - t)$, the limit of $\operatorname{tr}(K_T - tI)^{-1}/n$. The same theorem
 # says that it solves
@@ -203,8 +204,9 @@ check.statistical(
 # from Baik and Silverstein (2006) and Green and Romanov (2025). Here is where they come from.
 #
 # **The eigenvalue.** Let $x_1 = \sqrt\lambda\,z$ be the spike's column, so that the whole Gram
-# matrix is $K = K_T + x_1x_1^\top/n$. Rearranging $K\hat u = \mu\hat u$ shows that an eigenvector
-# $\hat u$ is parallel to $(K_T - \mu I)^{-1}x_1$. Putting that back in gives
+# matrix is $K = K_T + x_1x_1^\top/n$. An eigenvector $\hat u$ with eigenvalue $\mu$ therefore has
+# $(K_T - \mu I)\hat u = -x_1(x_1^\top\hat u)/n$. So $\hat u$ is parallel to $(K_T - \mu I)^{-1}x_1$.
+# Solve for $\hat u$, multiply by $x_1^\top$ and cancel $x_1^\top\hat u$:
 #
 # $$1 + Q_n(\mu) = 0, \qquad Q_n(t) = \frac{x_1^\top (K_T - tI)^{-1} x_1}{n}.$$
 #
@@ -212,7 +214,8 @@ check.statistical(
 # tail's eigenvalues, and tends to $\lambda G(t)$ off the bulk. An outlier must therefore solve
 # $G(\rho) = -1/\lambda$. Put $G = -1/\lambda$ in (MP), and (51) appears.
 #
-# **The transition.** The bulk ends where (MP) turns back, $dt/dG = 0$, which gives
+# **The transition.** Off the bulk $G$ increases with $t$, so $dt/dG > 0$ in (MP). The bulk begins
+# where that stops, at $dt/dG = 0$, which gives
 # $G(u) = -1/\{\tau(1 + \sqrt\gamma)\}$. To the right of the bulk, $G$ rises from there to 0.
 # It passes through $-1/\lambda$ exactly when (50) holds.
 #
@@ -317,7 +320,7 @@ show.text(
 #
 # **Theorem 5.2.** Assume (48) and (50). Fix the parameters, a correction $0 \le a_0 < \rho$ and a
 # margin $0 < g < \rho - a_0$. Then $\hat\mu_1 - a_0 \ge g$ with probability tending to one, the
-# noise adds only $O_P(1/n)$ to the risk $\overline R_X$ given the design, and in probability
+# noise adds only $O_{\mathbb P}(1/n)$ to the risk $\overline R_X$ given the design, and in probability
 #
 # $$\overline R_X(\text{PCR at rank 1}) \to b^2\{\lambda(1 - \chi)^2 + \tau\chi(1 - \chi)\}, \tag{53}$$
 #
@@ -346,7 +349,8 @@ show.text(
 #
 # The risk is a parabola in $c$, lowest at $c^\star = \lambda/\{\lambda\chi + \tau(1 - \chi)\}$. The
 # denominator is $\hat v_1^\top\Sigma\hat v_1$, the variance that the top component has on *new*
-# rows. From (51) and (52) it equals $\lambda^2/\rho$. So $c^\star = \rho/\lambda$, and
+# rows. From (51) and (52) it equals $\lambda^2/\rho$
+# ([Appendix A.2](a2_fixed_aspect_proofs.ipynb), step 3). So $c^\star = \rho/\lambda$, and
 # $\rho - a_0^\star = \lambda$. The parabola's lowest value is
 # $b^2\lambda(1 - c^\star\chi) = b^2\lambda\omega$, which is (57).
 
@@ -399,15 +403,15 @@ check.exact(
 )
 
 # %% [markdown]
-# The third route is simulation, and it needs some care. At finite $n$ an average misses its limit
-# by about $k/n$, for a constant $k$ that we do not know. We cancel that term instead of guessing an
+# The third route is simulation, and it needs some care. At finite $n$ we expect an average to miss
+# its limit by about $k/n$, for a constant $k$ that we do not know. We cancel that term instead of guessing an
 # allowance for it. If $Y_n$ is a measurement on $n$ rows, then
 #
 # $$\frac{4Y_{4n} - Y_n}{3}$$
 #
 # has a bias of order $1/n^2$, far below our standard errors. This is Richardson extrapolation, and
 # the remaining statistical checks use it. It needs a smooth approach to the limit, so we ask that
-# the outlier stand well clear of the bulk. Its standard deviation is at most about
+# the outlier stand well clear of the bulk. The outlier's standard deviation is at most about
 # $\lambda\sqrt{2/n}$.
 
 
@@ -531,7 +535,7 @@ show.text(
 #
 # So $\tau$ may vanish or diverge as $n$ grows, provided that $\xi$, $\gamma$ and $\alpha_0$ settle
 # down and the margin is a fixed multiple of $\tau$. Only the noise does not scale. It adds
-# $O_P(\sigma^2/n)$, which can be dropped only if that is small beside $b^2\tau$.
+# $O_{\mathbb P}(\sigma^2/n)$, which can be dropped only if that is small beside $b^2\tau$.
 #
 # We rescale the model over sixteen decades, and compare with (58) to (60), which never see $\tau$.
 # Below the transition we borrow a stronger spike.
@@ -611,7 +615,9 @@ check.symbolic(
 # below $9/8$ of the least risk (57).
 #
 # *Proof.* On the parabola (54), a gain $c$ costs $b^2\chi(\lambda^2/\rho)(c - c^\star)^2$ more than
-# the best. Put in $c = \rho/(\rho - a)$ and divide by (57). The relative excess is
+# the best. Put in $c = \rho/(\rho - a)$ and divide by (57), which is $b^2\lambda\omega$. Use
+# $\rho\chi = \lambda(1 - \omega)$ and $\rho - a = \lambda + \omega(\lambda - \tau)$ from the table, and
+# $\tau/(\lambda - \tau) = \sqrt{\omega/\gamma}$. The relative excess is
 #
 # $$\frac{(1 - \omega)\,a\tau}{(\rho - a)^2} = \frac{\omega(1 - \omega)}{(1 + \omega + \sqrt{\omega/\gamma})^2} < \frac{\omega(1 - \omega)}{(1 + \omega)^2} = \frac18 - \frac{(1 - 3\omega)^2}{8(1 + \omega)^2}.$$
 #
@@ -803,7 +809,8 @@ def measured(quantity):
 
 
 # %% [markdown]
-# The proposition comes first. Our test function is 1 at zero, so it sees the atom there.
+# The proposition comes first. We test it with $\varphi(x) = a/(x + a)$, which is 1 at zero and so
+# sees the atom there.
 
 # %%
 null_masses = np.array([model.null_mass for model in cases.values()])
@@ -865,7 +872,7 @@ for ax, (name, model) in zip(axes, cases.items(), strict=True):
     ax.set(xlabel="eigenvalue", title=f"$\\lambda = {model.spike:.3g}$, {side} the transition")
 axes[0].set(ylabel="overlap per unit of eigenvalue")
 fig.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
-show.figure(fig, "signal-density", "The signal on the bulk leans towards the larger eigenvalues.")
+show.figure(fig, "signal-density", "The signal's density is the bulk's, tilted towards the top.")
 shown = [*sides.values(), limit]
 show.table(
     {
@@ -1027,8 +1034,8 @@ show.table(
 # %% [markdown]
 # Curves are limits and markers are simulations at the larger size. The table is for our spike. Read
 # each panel from right to left: lowering the cutoff collects more signal and more noise. A
-# correction magnifies both, and magnifies most the smallest retained eigenvalues, which hold the
-# least signal.
+# correction magnifies both. It gives the largest gain to the lowest retained components, which hold
+# the least signal.
 #
 # ## PCR at its best cutoff
 #
@@ -1120,7 +1127,7 @@ show.table(
 )
 
 # %% [markdown]
-# The table is evidence for (70) with noise, and no more than that.
+# With noise, the table is evidence for (70). The proof is Section 7's.
 #
 # ### When PCR wins
 #
@@ -1140,8 +1147,10 @@ show.table(
         "$\\gamma$": aspect_ratios,
         "PCR, rank 1": [model.rank_one_risk() for model in matched],
         "PCR, best cutoff": [best_pcr_limit(model, noise) for model in matched],
-        "dPCR, rank 1, mean": [model.rank_one_risk(model.floor) for model in matched],
-        "dPCR, rank 1, best": [model.rank_one_risk(model.optimal_correction) for model in matched],
+        "dPCR, rank 1, $a$": [model.rank_one_risk(model.floor) for model in matched],
+        "dPCR, rank 1, $a_0^\\star$": [
+            model.rank_one_risk(model.optimal_correction) for model in matched
+        ],
     }
 )
 

@@ -240,15 +240,16 @@ check.exact(
 #
 # $$Q_n(t) \to \lambda G(t).$$
 #
-# Zero is off the bulk because $\gamma > 1$, and $G(0) = 1/\{\tau(\gamma - 1)\}$. Hence
+# Zero is off the bulk because $\gamma > 1$, and the Marchenko–Pastur equation (MP) of Section 5 gives
+# $G(0) = 1/\{\tau(\gamma - 1)\}$. Hence
 #
-# $$\nu_n^{\mathrm{full}}(\{0\}) \to \nu_0 = \left\{1 + \frac{\lambda}{\tau(\gamma - 1)}\right\}^{-1}. \quad ∎ \tag{65}$$
+# $$\nu_n^{\mathrm{full}}(\{0\}) \to \nu_0 = \left\{1 + \frac{\lambda}{\tau(\gamma - 1)}\right\}^{-1}. \tag{65}$$
 #
 # **Ours: the exact law.** We can also say how the mass varies at finite $n$. The law of $W$ is the
 # same after any rotation, so we may turn $x_1$ onto the first axis. Then
 # $x_1^\top W^{-1}x_1 = \lVert x_1\rVert^2\,(W^{-1})_{11}$. The reciprocal of that diagonal entry is
 # the residual sum of squares of the tail's first row on its other $n - 1$ rows. So, with
-# independent chi-squared variables,
+# independent chi-squared variables (no relation of the overlap $\chi$),
 #
 # $$x_1^\top W^{-1}x_1 \sim \frac\lambda\tau\,\frac{\chi^2_n}{\chi^2_{m - n + 1}}.$$
 #
@@ -339,7 +340,8 @@ check.exact(
 #
 # $$e_1^\top\varphi(\hat\Sigma)\,e_1 \to \int\varphi\,d\nu^{\mathrm{full}}. \tag{132}$$
 #
-# The paper takes (132) from Green and Romanov (2025), after checking their hypotheses. They divide
+# The paper takes (132) from Green and Romanov (2025), after checking their hypotheses. Those authors
+# divide
 # eigenvalue counts by $m + 1$ where $F$ divides by $n$. That does not affect a signal measure,
 # whose total mass is $\lVert e_1\rVert^2 = 1$ on either convention.
 #
@@ -354,13 +356,15 @@ check.exact(
 # [Section 5](05_fixed_aspect.ipynb#the-outlier-and-its-overlap) shows that the limit has a root
 # $\rho > u$ exactly when (50) holds. In that case $1 + Q_n$ changes sign within any small interval
 # round $\rho$, with probability tending to one, so $\hat\mu_1 \to \rho$. A continuous bump at $\rho$
-# in (132) then picks out $w_1$, which tends to the mass $\chi$ of the pole of $S$. If (50) fails,
-# $1 + \lambda G$ is positive beyond $u$, and $\hat\mu_1 \to u$. Then $w_1 \to 0$, because $S$ has no
+# in (132) then picks out $w_1$, which tends to the mass of the pole of $S$ there. That is
+# $1/\{\rho\lambda G'(\rho)\}$, which Section 5 shows to be the $\chi$ of (52).
+#
+# If (50) fails, $1 + \lambda G$ is positive beyond $u$, and $\hat\mu_1 \to u$. Then $w_1 \to 0$, because $S$ has no
 # pole at $u$. The remaining mass is on the bulk,
 # with [the density found in Section 5](05_fixed_aspect.ipynb#the-density-on-the-bulk). ∎
 #
-# To check limits, we simulate at two sizes and form $(4Y_{4n} - Y_n)/3$ from each pair of
-# measurements. That cancels the bias of order $1/n$. The same designs serve the rest of the page.
+# To check limits, we take a measurement $Y$ on $n$ and on $4n$ rows, and form $(4Y_{4n} - Y_n)/3$.
+# That cancels a bias of order $1/n$. The same designs will serve for Lemma A.8 and Theorem 5.4.
 
 
 # %%
@@ -382,7 +386,8 @@ def extrapolated(measure):
 
 
 # %% [markdown]
-# Both test functions are 1 at zero, so they see the atom there as well as the rest.
+# We try (132) with two functions $\varphi$. Both are 1 at zero, so they see the atom there as well as
+# the rest.
 
 # %%
 tests = [lambda x: np.exp(-x / limit.floor), lambda x: np.cos(np.pi * x / (upper + spike))]
@@ -429,7 +434,7 @@ check.statistical(
 # So the spike is the geometric mean of that component's variance in the sample and out of it.
 #
 # **Step 4: the noise.** The sum (134) has one term. By step 3, $n$ times it tends to
-# $\sigma^2\lambda^2/(\rho - a_0)^2$. So it is $O_P(1/n)$. At the best correction it is about
+# $\sigma^2\lambda^2/(\rho - a_0)^2$. So it is $O_{\mathbb P}(1/n)$. At the best correction it is about
 # $\sigma^2/n$, the price of fitting one coefficient by least squares.
 #
 # **Step 5: the minimum.** The coefficient of $c^2$ in $r$ is $\chi\lambda^2/\rho$, by step 3, and
@@ -464,8 +469,8 @@ check.symbolic(
 # %% [markdown]
 # The paper gives only the order of the noise term, and step 4 gives its constant. To isolate it we
 # simulate with no signal at all. Only the top component is needed, so large sizes are cheap. The
-# extrapolation needs the outlier to stand well clear of the bulk. Its standard deviation is at most
-# about $\lambda\sqrt{2/n}$.
+# extrapolation needs the outlier to stand well clear of the bulk. The outlier's standard deviation
+# is at most about $\lambda\sqrt{2/n}$.
 
 # %%
 corrections = np.array([0, limit.optimal_correction if limit.separated else 0])
@@ -510,11 +515,13 @@ check.statistical(
 # The eigenvectors, the overlaps and the gains do not change. In the signal term, $\lambda$ and
 # $\tau$ bring a factor $k$. In (134) the factors cancel. Taking $k = 1/\tau$ proves (58) to (60) for
 # any sequence of scales, with a signal risk of order $b^2\tau$ and a noise term that stays
-# $O_P(\sigma^2/n)$ at rank 1.
+# $O_{\mathbb P}(\sigma^2/n)$ at rank 1.
 #
 # For (61), put $\xi = \lambda/\tau$ and let $\gamma \to \infty$ with $\xi/\gamma \to \kappa > 0$:
 #
 # $$\frac\rho a = \frac\xi\gamma + \frac{\xi}{\xi - 1} \to \kappa + 1, \qquad \chi = \frac{1 - \gamma/(\xi - 1)^2}{1 + \gamma/(\xi - 1)} \to \frac{1}{1 + 1/\kappa}, \qquad \frac{a_0^\star}{a} = \frac{\xi}{\xi - 1} \to 1.$$
+#
+# We check the change of units on the design from the top of this page.
 
 # %%
 factors = np.array([0.01, 3, 100])
