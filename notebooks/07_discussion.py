@@ -1064,8 +1064,8 @@ show.text(
 # | Partial least squares (PLS) | Least squares on the span of $X^\top y$, $(X^\top X)X^\top y$, and so on | $s_1/(s_1 + a)$ |
 # | Dicker and Foster | Rank 1, divided by $\hat\mu_1 - \hat\mu_n$ | 1 |
 #
-# **Ridge** adds to the floor. **PLS** finds the right direction, but then fits the training rows,
-# which is just what causes the attenuation. **Negative ridge** subtracts from every eigenvalue, so as
+# **Ridge** adds to the floor. **PLS** fits the training rows along its few directions, and
+# fitting them is just what causes the attenuation. **Negative ridge** subtracts from every eigenvalue, so as
 # it nears $-a$ it divides the noise in the other $n - 1$ components by almost nothing. dPCR is
 # negative ridge with those components cut away (21). Without the cut, stopping at $a + \alpha = d$
 # costs about $d^2/s_1^2$ in bias and $\sigma^2a^2/(\gamma d^2)$ in variance. This suggests a least risk

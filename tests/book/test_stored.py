@@ -1,5 +1,7 @@
 """Each stored notebook is its source, fully executed. nbval then checks the outputs themselves."""
 
+import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -55,6 +57,16 @@ def test_the_parameters_follow_the_conventions(chapter):
         assert parameter.description, f"{name} needs a comment"
         default = parameter.default
         assert parameter.parse(default if isinstance(default, str) else repr(default)) == default
+
+
+@each_chapter
+def test_the_suggested_reruns_are_accepted(chapter):
+    source = chapter.source.read_text(encoding="utf-8").replace("\\\n# ", "")
+    commands = re.findall(rf"^# \$ dpcr run {chapter.name} (.*)", source, re.MULTILINE)
+    assert commands
+    for words in map(shlex.split, commands):
+        pairs = [words[i + 1 : i + 3] for i, word in enumerate(words) if word == "-p"]
+        chapter.settle(chapter.parse(pairs))
 
 
 def test_the_contents_list_every_page():
