@@ -12,7 +12,7 @@
 # **We have derived the paper's results again and tried to break each one. What stands, and what
 # should you take away?**
 #
-# Principal component regression (PCR) has one control, the rank. In wide data it needs two. Many
+# Principal component regression (PCR) has one control, the rank. In wide data it can need two. Many
 # weak features lift every sample eigenvalue by a *floor*, and PCR divides by the lifted values, so
 # its coefficients come out too small. The rank chooses which components to use, and cannot make
 # any of them count for more. De-floored PCR (dPCR) adds the second control: an amount to subtract
@@ -26,7 +26,7 @@
 #   which is small when they are many and comparable ([Section 2](02_regimes.ipynb)).
 # - **The data supply the floor.** The mean of the discarded eigenvalues gives the same rate as the
 #   true floor. The gain also survives a small share of signal in the weak features.
-# - **On a broad floor the repair is partial.** The leading component then points the wrong way, and
+# - **On a broad floor the repair is partial.** The leading component then points partly astray, and
 #   a correction can only stretch it ([Section 5](05_fixed_aspect.ipynb)).
 #
 # We found no error in the paper's results. This chapter draws them together in one picture, lists
