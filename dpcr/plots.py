@@ -135,7 +135,7 @@ def plot_gains(model: Any, ax: Axes | None = None, *, target: int = 0) -> Axes:
 
 
 def _axes(model: Any, ax: Axes | None, needs: str = "coef_", **settings: Any) -> Axes:
-    check_is_fitted(model, "coef_")
+    check_is_fitted(model)
     if not hasattr(model, needs):
         raise InputError(f"this plot needs {needs}, which {type(model).__name__} does not have")
     if ax is None:

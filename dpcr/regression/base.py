@@ -28,7 +28,7 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> NDArray:
         """Predict from (rows, p) features: shape (rows,), or (rows, t) if y was two-dimensional."""
-        check_is_fitted(self, "coef_")
+        check_is_fitted(self)
         table = Blocks(self._table(X, reset=False))
         with np.errstate(invalid="ignore", over="ignore"):
             # The row of ones shows a NaN even in a column whose coefficient is zero.
@@ -36,6 +36,9 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             if not np.isfinite(products).all():
                 table.require_finite()
         return (products[:, 0] if self.coef_.ndim == 1 else products[:, :-1]) + self.intercept_
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "coef_")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -48,6 +51,9 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             raise InputError(f"fit_intercept must be True or False, not {self.fit_intercept!r}")
         if y is None:
             raise InputError("fit requires y to be passed, but the target y is None")
+        if np.ma.is_masked(y) or np.asarray(y).dtype.kind in "mM":
+            raise InputError("y must be plain numbers, not dates, durations or masked values")
+        self.__dict__.pop("coef_", None)  # should this fit fail, the old one must not answer
         table = self._table(X, reset=True)
         targets = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
         check_consistent_length(table, targets)
@@ -59,13 +65,20 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         # scikit-learn inspects a frame column by column, which can take longer than the fit.
         kinds = set(X.dtypes) if hasattr(X, "iloc") and X.ndim == 2 else {None}
         plain = all(isinstance(kind, np.dtype) and kind.kind in "fiu" for kind in kinds)
-        table = check_array(
-            X.to_numpy() if plain else X,
-            accept_sparse=("csr", "csc"),
-            ensure_all_finite=False,
-            estimator=self,
-            input_name="X",
-        )
+        if np.ma.is_masked(X):
+            raise InputError("X has masked values; fill them first")
+        try:
+            table = check_array(
+                X.to_numpy() if plain else X, accept_sparse=("csr", "csc"), ensure_all_finite=False
+            )
+        except (TypeError, ValueError) as error:
+            if None in kinds or not len(
+                others := X.select_dtypes(exclude=["number", bool]).columns
+            ):
+                raise
+            raise InputError(
+                f"X has columns that are not numeric, such as {others[0]!r}"
+            ) from error
         validate_data(self, X, reset=reset, skip_check_array=True)
         return table
 

@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from dpcr.errors import InputError
 from dpcr.regression.folds import Split
-from dpcr.regression.methods import held_out_predictions
+from dpcr.regression.methods import PCR_RANKS, held_out_predictions
 from dpcr.regression.outcomes import Comparison, Floor, Outcome
 from dpcr.regression.problem import Problem
 from dpcr.regression.tuned import DeflooredPCRCV
@@ -88,7 +88,7 @@ def compare(
             for train, test in splits:
                 predictions.append(_predict(problem, train, test, columns, lasso, seed))
                 bar.update()
-            model = DeflooredPCRCV(cv=problem.inner_folds(rows, seed))
+            model = DeflooredPCRCV(PCR_RANKS, cv=problem.inner_folds(rows, seed))
             model.fit(problem.prepared(rows)[0], problem.Y[rows][:, columns])
             for k, column in enumerate(columns):
                 outcomes[column] = _outcome(problem, rows, splits, predictions, model, k, column)

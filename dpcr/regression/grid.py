@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from dpcr.regression.blocks import BLOCK_ENTRIES
 from dpcr.regression.floors import MARGIN, admissible, tied, weights
+from dpcr.regression.folds import Folds
 from dpcr.regression.spectrum import Spectrum
-from dpcr.regression.validation import Folds, HeldOut, hold_out
+from dpcr.regression.validation import HeldOut, hold_out
 
 
 class Grid:
@@ -44,8 +45,7 @@ class Grid:
         fold_size = spectrum.n - 1 if folds is None else min(len(train) for train, _ in folds)
         self.ranks = ranks = min(ranks, len(eigenvalues), fold_size - spectrum.centre)
         self.spectrum, self.multipliers = spectrum, np.asarray(multipliers, float)
-        mean_eigenvalue = eigenvalues.sum() / min(spectrum.table.X.shape) or 1.0
-        self.penalties = mean_eigenvalue * np.asarray(penalties, float)
+        self.penalties = spectrum.mean_eigenvalue * np.asarray(penalties, float)
         self.margin, self._held_out = margin, hold_out(spectrum, folds, ranks, self.penalties)
         self.rows = self._held_out.rows
         self.distinct_rows = len(np.unique(self.rows))

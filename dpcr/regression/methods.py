@@ -12,15 +12,13 @@ from sklearn.model_selection import KFold
 from dpcr.regression import shares
 from dpcr.regression.blocks import Blocks, Matrix
 from dpcr.regression.floors import MULTIPLIERS
+from dpcr.regression.folds import INNER_FOLDS, Folds, split
 from dpcr.regression.grid import Grid
 from dpcr.regression.pls import tuned_pls
 from dpcr.regression.spectrum import Spectrum
-from dpcr.regression.tuned import DEFAULT_RANKS
-from dpcr.regression.validation import Folds, split
 
 RIDGE_PENALTIES = np.geomspace(1e-5, 300, 31)  # as multiples of the mean eigenvalue
-PLS_RANKS = 20
-INNER_FOLDS = 10
+PCR_RANKS, PLS_RANKS = 100, 20
 
 
 def held_out_predictions(
@@ -29,7 +27,7 @@ def held_out_predictions(
     X_test: Matrix,
     *,
     cv: Any = None,
-    ranks: int = DEFAULT_RANKS,
+    ranks: int = PCR_RANKS,
     lasso: bool = False,
 ) -> dict[str, NDArray]:
     """Tune each method on (n, p) X and (n, t) Y, and predict (rows, t) responses for `X_test`.
@@ -40,11 +38,13 @@ def held_out_predictions(
     """
     folds, depth = split(cv, Y, None), max(ranks, shares.BLEND_RANKS)
     spectrum = Spectrum(X, Y, centre=True, depth=depth)
-    grid = Grid(spectrum, folds, depth, MULTIPLIERS, np.r_[shares.BLEND_PENALTIES, RIDGE_PENALTIES])
-    first_ridge = len(shares.BLEND_PENALTIES)
+    tails, ridges = (
+        shares.extended(p, spectrum) for p in (shares.BLEND_PENALTIES, RIDGE_PENALTIES)
+    )
+    grid = Grid(spectrum, folds, depth, MULTIPLIERS, np.r_[tails, ridges])
     cutoffs = grid.narrowed(ranks, MULTIPLIERS, slice(0))
-    blend = grid.narrowed(shares.BLEND_RANKS, shares.BLEND_MULTIPLIERS, slice(first_ridge))
-    ridge = grid.narrowed(0, (0,), slice(first_ridge, None))
+    blend = grid.narrowed(shares.BLEND_RANKS, shares.BLEND_MULTIPLIERS, slice(len(tails)))
+    ridge = grid.narrowed(0, (0,), slice(len(tails), None))
     uncorrected = np.where(cutoffs.multipliers[:, None] == 0, cutoffs.errors, np.inf)
     if folds is None:
         folds = list(KFold(min(INNER_FOLDS, len(Y)), shuffle=True, random_state=0).split(Y))

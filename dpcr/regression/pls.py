@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from dpcr.regression.validation import Folds
+from dpcr.regression.folds import Folds
 
 
 def pls_path(X: NDArray, y: NDArray, ranks: int) -> NDArray:

@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from dpcr.errors import InputError
-from dpcr.regression.folds import Split, forward_folds, shuffled_folds
-from dpcr.regression.methods import INNER_FOLDS
+from dpcr.regression.folds import INNER_FOLDS, Split, forward_folds, label_codes, shuffled_folds
 from dpcr.regression.preprocessing import Preparation, log_normalised, stored
 from dpcr.regression.repeats import merge, repeated_rows
 from dpcr.regression.spectrum import require_within_limit
@@ -76,9 +75,9 @@ class Problem:
             raise InputError("The features are the same in every row.")
         repeated = [np.flatnonzero(labels == k) for k in np.flatnonzero(np.bincount(labels) > 1)]
         if groups is not None:
-            labels = merge(labels, _codes("groups", groups, len(Y)))
+            labels = merge(labels, label_codes("groups", groups, len(Y)))
         order = np.arange(len(Y)) if forward else None
-        order = order if times is None else _codes("times", times, len(Y))
+        order = order if times is None else label_codes("times", times, len(Y))
         return cls(X, Y, targets, labels, order, scale, repeated)
 
     def cohorts(self) -> list[tuple[np.ndarray, list[int]]]:
@@ -167,16 +166,3 @@ def _names(y: Any, count: int) -> list[str]:
     if count == 1:
         return [str(getattr(y, "name", None) or "y")]
     return [f"y{k}" for k in range(count)]
-
-
-def _codes(name: str, labels: ArrayLike, rows: int) -> np.ndarray:
-    """Number the labels in their sorted order."""
-    if np.shape(labels) != (rows,):
-        raise InputError(f"{name} has shape {np.shape(labels)}, but X has {rows} rows")
-    series = pd.Series(labels)
-    if name == "times" and series.dtype.kind not in "iufmM":
-        raise InputError("times must be numbers or dates, since text may sort in another order")
-    codes = pd.factorize(series, sort=True)[0]
-    if (codes < 0).any():
-        raise InputError(f"{name} is missing in row {np.argmin(codes)} (from 0)")
-    return codes

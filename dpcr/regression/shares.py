@@ -1,13 +1,27 @@
-"""Two ways to turn a grid's validation errors into a share for each candidate."""
+"""The blend's candidates, and two ways to turn validation errors into a share for each."""
 
 import numpy as np
 from numpy.typing import NDArray
+
+from dpcr.regression.spectrum import Spectrum
 
 BLEND_RANKS = 30
 BLEND_MULTIPLIERS = (0, 1)
 BLEND_PENALTIES = np.geomspace(1e-5, 300, 16)  # as multiples of the mean eigenvalue
 # The Gaussian likelihood has the power rows / 2. It trusts small differences in error too much.
 BLEND_POWER = 1 / 6
+
+
+def extended(penalties: NDArray, spectrum: Spectrum) -> NDArray:
+    """Continue a geometric grid down to a hundredth of eigenvalue 30, or of the last one.
+
+    One feature in large units can dominate the mean eigenvalue. The usual grid would then shrink
+    every other feature to nothing. For most tables this adds no penalty.
+    """
+    step = penalties[1] / penalties[0]
+    lowest = spectrum.eigenvalues[:BLEND_RANKS].min(initial=np.inf) / spectrum.mean_eigenvalue / 100
+    extra = int(np.log(max(penalties[0] / lowest, 1)) / np.log(step))
+    return np.r_[penalties[0] * step ** np.arange(-extra, 0), penalties]
 
 
 def best(errors: NDArray) -> NDArray:

@@ -70,6 +70,11 @@ class Spectrum:
         """The mean floor (38) at ranks 0 to q."""
         return mean_floors(self.eigenvalues, self.remainder, self.count)
 
+    @property
+    def mean_eigenvalue(self) -> float:
+        """The trace over the table's smaller side: the unit of a ridge penalty."""
+        return float(self.eigenvalues.sum() + self.remainder) / min(self.table.X.shape) or 1.0
+
     def rescale(self, eigenvalues: NDArray | float) -> NDArray:
         """Eigenvalues or floors, in the units of the user's X."""
         with np.errstate(over="ignore"):

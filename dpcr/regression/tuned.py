@@ -1,6 +1,7 @@
 """The estimators that tune themselves: one picks a candidate, the other averages them all."""
 
 import math
+import warnings
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -10,12 +11,14 @@ from numpy.typing import ArrayLike, NDArray
 from dpcr.errors import InputError
 from dpcr.regression import shares
 from dpcr.regression.base import SpectralRegressor, is_non_negative, require_margin, require_rank
+from dpcr.regression.blocks import Matrix
 from dpcr.regression.floors import MARGIN, MULTIPLIERS
+from dpcr.regression.folds import Folds, split
 from dpcr.regression.grid import Grid
 from dpcr.regression.spectrum import Spectrum
-from dpcr.regression.validation import split
 
-DEFAULT_RANKS = 100
+# A search costs rows * ranks^2. By default it may cost this much, or try this many ranks.
+DEFAULT_WORK, DEFAULT_RANKS = 5e7, 100
 
 
 class TunedRegressor(SpectralRegressor):
@@ -44,24 +47,20 @@ class TunedRegressor(SpectralRegressor):
         half_width = np.quantile(misses, level, axis=0, method="weibull")
         return predictions - half_width, predictions + half_width
 
-    def _search(
-        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None, ranks: int, **candidates: Any
-    ) -> Grid:
-        """Validate every candidate."""
-        table, Y = self._validate(X, y)
+    def _decompose(
+        self, table: Matrix, Y: NDArray, groups: ArrayLike | None, ranks: int
+    ) -> tuple[Spectrum, Folds | None]:
         folds = split(self.cv, Y, groups)
-        spectrum = Spectrum(table, Y, centre=self.fit_intercept, depth=ranks)
-        grid = Grid(spectrum, folds, ranks, **candidates)
-        self.cv_observed_ = self._per_target(Y[grid.rows].T).T
-        self._validated_rows = grid.distinct_rows
-        return grid
+        held_out = Y if folds is None else np.vstack([Y[test] for _, test in folds])
+        self.cv_observed_ = self._per_target(held_out.T.copy()).T
+        return Spectrum(table, Y, centre=self.fit_intercept, depth=ranks), folds
 
     def _store_mixture(self, grid: Grid, mixture: NDArray, residuals: NDArray) -> None:
         spectrum = grid.spectrum
         self._store(spectrum, grid.fitted(mixture))
         residuals = residuals * spectrum.y_scale[:, None]
         self.cv_predictions_ = self.cv_observed_ - self._per_target(residuals).T
-        self.multipliers_ = grid.multipliers
+        self.multipliers_, self._validated_rows = grid.multipliers, grid.distinct_rows
         self.floors_ = spectrum.rescale(spectrum.floors)
         with np.errstate(over="ignore"):
             errors = grid.errors[..., -1].T * spectrum.y_scale * spectrum.y_scale
@@ -77,7 +76,8 @@ class DeflooredPCRCV(TunedRegressor):
     Parameters
     ----------
     max_components : int, optional
-        The highest rank to try. By default, as high as the data allow, up to 100.
+        The highest rank to try. By default, every rank of a table of up to 368 rows. With n rows
+        beyond that, ``sqrt(5e7 / n)`` ranks and at least 100.
     multipliers : sequence of float, default=(0, 0.5, 0.75, 1, 1.25)
         The multiples of the floor to try. ``(0,)`` tunes ordinary PCR.
     cv : int, splitter or list of (train, test) indices, optional
@@ -126,8 +126,8 @@ class DeflooredPCRCV(TunedRegressor):
         Rows with the same label in `groups` are held out together. Without a splitter that means
         one group at a time, or 20 folds if there are more groups than that.
         """
-        ranks = DEFAULT_RANKS if self.max_components is None else self.max_components
-        require_rank("max_components", ranks)
+        if (ranks := self.max_components) is not None:
+            require_rank("max_components", ranks)
         require_margin(self.margin)
         multipliers = self.multipliers
         if (
@@ -138,15 +138,21 @@ class DeflooredPCRCV(TunedRegressor):
             raise InputError(
                 f"multipliers must be a list of numbers from 0 up, not {multipliers!r}"
             )
-        grid = self._search(X, y, groups, ranks, multipliers=multipliers, margin=self.margin)
+        table, Y = self._validate(X, y)
+        if ranks is None:
+            ranks = max(DEFAULT_RANKS, int((DEFAULT_WORK / len(Y)) ** 0.5))
+        spectrum, folds = self._decompose(table, Y, groups, ranks)
+        grid = Grid(spectrum, folds, ranks, multipliers, margin=self.margin)
         choice = shares.best(grid.errors)
         self._store_mixture(grid, choice, grid.residuals_of_best())
         _, rank, column, _ = np.nonzero(choice)
+        cut_short = self.max_components is None and ranks < len(spectrum.eigenvalues)
+        if cut_short and rank.max() > 0.9 * ranks:
+            message = f"the best rank is near the {ranks} that were tried: raise max_components"
+            warnings.warn(message, stacklevel=2)
         multiplier = np.where(rank > 0, grid.multipliers[column], 0.0)
         self.n_components_, self.multiplier_ = self._per_target(rank), self._per_target(multiplier)
-        self.floor_ = self._per_target(
-            grid.spectrum.rescale(multiplier * grid.spectrum.floors[rank])
-        )
+        self.floor_ = self._per_target(spectrum.rescale(multiplier * spectrum.floors[rank]))
         return self
 
 
@@ -183,14 +189,9 @@ class DeflooredBlend(TunedRegressor):
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Blend on (n, p) features and (n,) or (n, t) responses, holding `groups` out whole."""
-        grid = self._search(
-            X,
-            y,
-            groups,
-            shares.BLEND_RANKS,
-            multipliers=shares.BLEND_MULTIPLIERS,
-            penalties=shares.BLEND_PENALTIES,
-        )
+        spectrum, folds = self._decompose(*self._validate(X, y), groups, shares.BLEND_RANKS)
+        penalties = shares.extended(shares.BLEND_PENALTIES, spectrum)
+        grid = Grid(spectrum, folds, shares.BLEND_RANKS, shares.BLEND_MULTIPLIERS, penalties)
         mixture = shares.blend(grid.errors, grid.distinct_rows)
         self._store_mixture(grid, mixture, grid.residuals(mixture))
         self.rank_weights_ = self._per_target(mixture.sum(axis=(2, 3)))

@@ -1,20 +1,16 @@
 """What each held-out row needs for any rank, correction and penalty, from one decomposition."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from sklearn.model_selection import GroupKFold, check_cv
+from numpy.typing import NDArray
 
-from dpcr.errors import InputError
 from dpcr.regression import secular
 from dpcr.regression.blocks import BLOCK_ENTRIES
 from dpcr.regression.floors import mean_floors
+from dpcr.regression.folds import Folds
 from dpcr.regression.spectrum import Spectrum
-
-GROUP_FOLDS = 20
-Folds = list[tuple[NDArray, NDArray]]
 
 
 class HeldOut(NamedTuple):
@@ -30,29 +26,6 @@ class HeldOut(NamedTuple):
     contributions: NDArray  # (v, K, t)
     deviations: NDArray  # (v, t) the response minus the fold's mean
     ridge: NDArray  # (v, A, t) ridge's prediction of that deviation
-
-
-def split(cv: Any, Y: NDArray, groups: ArrayLike | None) -> Folds | None:
-    """The training and held-out indices that `cv` asks for, or None for leave-one-out."""
-    if len(Y) < 2:
-        raise InputError("validation needs at least 2 rows, but n_samples = 1")
-    if groups is not None:
-        if np.shape(groups) != (len(Y),):
-            raise InputError(f"groups has shape {np.shape(groups)}, but X has {len(Y)} rows")
-        if cv is None:
-            if (distinct := len(np.unique(groups))) < 2:
-                raise InputError("groups must hold at least 2 different labels")
-            cv = min(distinct, GROUP_FOLDS)
-        if isinstance(cv, int | np.integer):
-            cv = GroupKFold(cv)
-    if cv is None:
-        return None
-    index = np.arange(len(Y))
-    pairs = check_cv(cv).split(index[:, None], Y[:, 0], groups)
-    folds = [(index[train], index[test]) for train, test in pairs]
-    if not folds or not all(len(train) and len(test) for train, test in folds):
-        raise InputError("cv must give at least one split, with rows on both sides of each")
-    return folds
 
 
 def hold_out(spectrum: Spectrum, folds: Folds | None, ranks: int, penalties: NDArray) -> HeldOut:
@@ -107,16 +80,18 @@ def _downdate(
     """Leave each row out by a rank-one downdate (Mertens, Fearn and Thompson 1995).
 
     The chapter on tuning derives these formulas. Also return which rows must be refitted instead:
-    those with a root that lands on a pole of no mass, where rounding error decides the answer.
+    those where rounding error decides the answer, as when a root lands on a pole of no mass.
     """
     n, q, responses = spectrum.n, len(spectrum.eigenvalues), spectrum.responses
     left, Y = spectrum.left(rows), spectrum.Y[rows]
     total_mass = spectrum.count / n
-    poles, mass = spectrum.eigenvalues, left**2
+    poles, mass, doubtful = spectrum.eigenvalues, left**2, np.zeros(len(Y), bool)
     if has_null := q < spectrum.count:  # all the zero eigenvalues act as one pole
         null_mass = total_mass - mass.sum(axis=1, keepdims=True)
-        spanned = null_mass < 1e-12
-        unexplained = np.where(spanned, 0, Y - left @ responses)
+        spanned, unexplained = null_mass < 1e-12, Y - left @ responses
+        if not spectrum.table.wide:  # a leverage near 1, but not 1, has lost its digits
+            doubtful |= (null_mass[:, 0] < 1e-6) & (np.abs(unexplained).max(axis=1) > 1e-9)
+        unexplained = np.where(spanned, 0, unexplained)
         poles, mass = np.append(poles, 0), np.hstack([mass, np.where(spanned, 0, null_mass)])
     unit = poles[0] or 1.0
     poles, mass = secular.separate(poles / unit), np.maximum(mass, secular.SMALLEST_MASS)
@@ -146,7 +121,7 @@ def _downdate(
     remainder = poles[count:].sum() - deflated @ poles[count:] / deflated.sum(axis=1)
     eigenvalues = unit * (poles[origins] + offsets)
     eigenvalues[eigenvalues <= max(spectrum.resolution, 1e-40 * unit)] = 0
-    doubtful = (eigenvalues > 0) & (np.abs(offsets) * slopes * eigenvalues < 1e-6 * unit)
+    doubtful |= ((eigenvalues > 0) & (np.abs(offsets) * slopes * eigenvalues < 1e-6 * unit)).any(1)
     floors = mean_floors(eigenvalues, unit * np.maximum(remainder, 0), spectrum.count - 1)
 
     inverse = 1 / (unit * poles[:, None] + penalties)
@@ -164,7 +139,7 @@ def _downdate(
         deviations,
         deviations[:, None] - residuals,
     )
-    return held_out, doubtful.any(axis=1)
+    return held_out, doubtful
 
 
 def _pad(values: NDArray, length: int) -> NDArray:

@@ -159,7 +159,10 @@ def judge(evidence: Evidence) -> Verdict:
     reason = f"On held-out rows {unproven(defloored, 'ridge')}. No method clearly beats ridge."
     if use != "ridge":
         reason += f" But ridge does no better than the mean, and {_name(use)} does."
-    return Verdict(False, None, use, f"No, use {_name(use)}.", reason)
+        return Verdict(
+            False, None, use, f"No clear gain from de-flooring: use {_name(use)}.", reason
+        )
+    return Verdict(False, None, use, "No, use ridge.", reason)
 
 
 def _name(method: str) -> str:

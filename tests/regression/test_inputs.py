@@ -3,9 +3,11 @@
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -158,3 +160,23 @@ def test_mismatched_lengths_are_refused(fit, data):
 def test_a_table_past_the_limit_is_refused_unread(fit):
     with pytest.raises(ValueError, match="at most 20,000"):
         fit(np.broadcast_to(np.nan, (20_001, 10**7)), np.arange(20_001))
+
+
+def test_values_that_only_look_like_numbers_are_refused(fit):
+    X, y = table(20, 30)
+    with pytest.raises(ValueError, match="masked"):
+        fit(np.ma.masked_greater(X, 1), y)
+    with pytest.raises(ValueError, match="durations"):
+        fit(X, pd.Series(pd.to_timedelta(y, unit="D")))
+    for value in "text", pd.Timestamp("2020-01-01"):
+        with pytest.raises(ValueError, match="not numeric, such as 'odd'"):
+            fit(pd.DataFrame(X).add_prefix("x").assign(odd=value), y)
+
+
+def test_a_failed_refit_leaves_no_stale_model(fit):
+    X, y = table(20, 30)
+    model = fit(X, y)
+    with pytest.raises(ValueError, match="NaN"):
+        model.fit(X * np.nan, y)
+    with pytest.raises(NotFittedError):
+        model.predict(X)

@@ -34,6 +34,7 @@ def awkward_tables():
     yield "low rank", wide[:, :4] @ wide[:4]
     yield "graded", wide[:, :14] * np.logspace(0, -5, 14) @ table(14, 50, seed=1)[0]
     yield "huge head", wide + 1e5 * np.outer(wide[:, 0], wide[0])
+    yield "leverage near 1", np.c_[tall, (np.arange(30) == 4) + 1e-4 * tall[:, 0] ** 2]
     yield "a feature in one row", np.c_[tall, np.arange(30) == 4]
     for name, X in ("wide", wide), ("tall", tall):
         yield f"{name}, repeated rows", np.vstack([X, X[:3], X[:1]])
@@ -141,7 +142,9 @@ def test_rank_zero_can_win_and_predicts_the_mean():
     assert_close(model.predict(X)[0, empty], Y.mean(axis=0)[empty])
 
 
-@pytest.mark.parametrize("name", ["wide", "tall", "ties", "wide, repeated rows", "low rank"])
+@pytest.mark.parametrize(
+    "name", ["wide", "tall", "ties", "wide, repeated rows", "low rank", "leverage near 1"]
+)
 @pytest.mark.parametrize("splitter", [None, KFold(4)])
 def test_a_mixture_with_ridge_tails_equals_refitting(name, splitter):
     X, rng = AWKWARD[name], np.random.default_rng(2)
@@ -221,9 +224,19 @@ class TestBoth:
 
     def test_bad_groups_are_named(self, estimator):
         X, y = table(10, 30)
-        for groups in np.arange(9), np.ones(10):
+        for groups in np.arange(9), np.ones(10), [None, *"abcdefghi"], np.r_[np.nan, 1:10]:
             with pytest.raises(ValueError, match=r"^groups"):
                 estimator().fit(X, y, groups)
+
+    def test_a_split_that_leaks_is_refused(self, estimator):
+        X, y = table(12, 30)
+        rows = np.arange(12)
+        with pytest.raises(ValueError, match="same row on both sides"):
+            estimator(cv=[(rows, rows[8:])]).fit(X, y)
+        with pytest.raises(ValueError, match="same group on both sides"):
+            estimator(cv=[(rows[:8], rows[8:])]).fit(X, y, rows % 3)
+        with pytest.raises(ValueError, match="indices of the 12 rows"):
+            estimator(cv=PredefinedSplit(np.arange(20) % 2)).fit(X, y)
 
 
 @pytest.mark.parametrize("shape", [(110, 300), (150, 90)])
@@ -232,3 +245,13 @@ def test_leave_one_out_equals_refitting_with_many_distant_eigenvalues(shape):
     residuals = refit_residuals(X, y, LeaveOneOut().split(X), 5, multiplier=0.5)
     error = DeflooredPCRCV(6).fit(X, y).mse_path_[5, 1]
     assert error == pytest.approx(np.mean(residuals**2), rel=1e-11)
+
+
+def test_the_default_search_reaches_full_rank_or_says_that_it_stopped_short(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((300, 120))
+    y = X.sum(axis=1) + 0.01 * rng.standard_normal(300)
+    assert DeflooredPCRCV().fit(X, y).n_components_ >= 118
+    monkeypatch.setattr("dpcr.regression.tuned.DEFAULT_WORK", 1)
+    with pytest.warns(UserWarning, match="raise max_components"):
+        DeflooredPCRCV().fit(X, y)
