@@ -89,8 +89,8 @@ def splits(name, size=train_size):
 # estimated floor $\hat a_r$ is the mean (38) of the $N - r$ that are discarded. Two numbers say
 # whether subtracting it can help. Its *height* $\hat a_r/\hat\mu_r$ is the share of the last
 # retained eigenvalue that is floor: by [equation (1)](01_introduction.ipynb#the-attenuation), the
-# share of that coefficient that PCR loses. Its *width* is the discarded eigenvalues' standard
-# deviation over their mean. The theory wants a floor that is high and narrow. We look at the first
+# share of that coefficient that PCR loses. Its relative *width* is the discarded eigenvalues'
+# standard deviation over their mean. The theory wants a floor that is high and narrow. We look at the first
 # split, at rank 5 for all three tables.
 
 # %%
@@ -126,6 +126,7 @@ for name, mu in spectra.items():
     axes[name].semilogy(index, mu / mu[5:].mean(), "o", markersize=2.5, label="sample eigenvalues")
     axes[name].axhline(1, color=style.VERMILION, linestyle="--", label="floor at rank 5")
     axes[name].set_ylim(relative.min() / 2, relative.max() * 2)
+    axes[name].minorticks_off()
 legend_in(corner, axes["wheat"])
 show.figure(fig, "real_data-spectra", "The three spectra on one scale, each with its floor.")
 show.table(
@@ -200,8 +201,9 @@ check.exact(
 # %% [markdown]
 # ## Error at each rank
 #
-# Before any tuning, we compare PCR and dPCR rank by rank. One singular value decomposition of the
-# training rows gives both at every rank: dPCR multiplies PCR's term $k$ by
+# Before any tuning, we compare PCR and dPCR rank by rank, by their mean squared error (MSE) on the
+# held-out rows. One singular value decomposition of the training rows gives both at every rank: dPCR
+# multiplies PCR's term $k$ by
 # $\hat\mu_k/(\hat\mu_k - \hat a_r)$. It is left undefined where that denominator falls below a tenth
 # of $\hat\mu_r$, the margin in (16).
 
@@ -225,13 +227,14 @@ def predictions_by_rank(X, y, train, test):
 X, y = tables["myoblasts"]
 train, test = splits("myoblasts")[0]
 by_formula = predictions_by_rank(rotated["myoblasts"], y, train, test)
-by_estimator = DeflooredPCR(n_components=1).fit(X[train], y[train]).predict(X[test])
+rank = 1 + np.flatnonzero(np.isfinite(by_formula["dPCR"][:10, 0]))[-1]  # within the margin
+by_estimator = DeflooredPCR(n_components=rank).fit(X[train], y[train]).predict(X[test])
 check.exact(
     "Ours: error at each rank",
-    "At rank 1, this formula on the rotated myoblasts agrees with `DeflooredPCR` on all the genes.",
-    by_formula["dPCR"][0],
+    f"At rank {rank}, this formula on the rotated myoblasts equals `DeflooredPCR` on all genes.",
+    by_formula["dPCR"][rank - 1],
     by_estimator,
-    wrong={"the floor makes no difference": (by_formula["PCR"][0], by_estimator)},
+    wrong={"the floor makes no difference": (by_formula["PCR"][rank - 1], by_estimator)},
 )
 
 curves = {}
@@ -268,10 +271,10 @@ show.table(dict(zip(headings, zip(*rows, strict=True), strict=True)))
 
 # %% [markdown]
 # A dPCR curve stops where some split breaks the margin. Read each pair of curves against its spectrum.
-# Where the floor is high and narrow, PCR improves only slowly with rank, and never collects what dPCR
-# gains, as in the barrier of [Theorem 4.4](04_sharp_floors.ipynb). Where it is negligible, the curves
-# coincide. Where the "floor" is only the mean of a long slope, subtracting it amplifies components
-# that needed shrinking, and dPCR is the worse of the two.
+# The myoblasts' floor is high and narrow. PCR improves only slowly with rank, and never collects what
+# dPCR gains, as in the barrier of [Theorem 4.4](04_sharp_floors.ipynb). The gasoline's is negligible at
+# the ranks that matter, so the curves coincide there. The wheat's "floor" is only the mean of a long
+# slope. Subtracting it amplifies components that needed shrinking, and dPCR is the worse of the two.
 #
 # The table picks each best rank with hindsight, which flatters both methods. The next section does not.
 #
@@ -285,7 +288,7 @@ show.table(dict(zip(headings, zip(*rows, strict=True), strict=True)))
 # | PCR | Any rank | Leave-one-out |
 # | dPCR | Any rank, and 0, 0.5, 0.75, 1 or 1.25 times the floor | Leave-one-out |
 # | blend | Weights for de-floored heads with ridge tails | Leave-one-out |
-# | ridge | One of 31 penalties, or an infinite one | Leave-one-out |
+# | ridge | One of 31 or more penalties, or an infinite one | Leave-one-out |
 # | PLS | A rank up to 20 | Ten folds |
 # | lasso | One of 20 penalties | Five folds |
 #
@@ -314,6 +317,8 @@ def six_methods(name, size):
 
 def the_lasso(name):
     X, y = tables[name]
+    if name == "myoblasts":
+        X = X.astype(np.float32)  # quicker, and far more precise than the solver's tolerance
 
     def predict(train, test):
         return {
@@ -356,16 +361,19 @@ check.exact(
 # %% [markdown]
 # ### What the standard errors cover
 #
-# We report each method's mean squared error (MSE) over ridge's. Given the table, the splits are
+# We report each method's MSE divided by ridge's. Given the table, the splits are
 # independent draws, so the usual standard error *over splits* is valid for one question: what would
 # endless splits of this table give? It shrinks to zero as splits are added. But they all reuse the
 # same rows, so it does not say what another sample of cells or wheat lines would give.
 #
 # We therefore add a standard error *over rows*. It averages each row's paired difference over the
 # splits that held it out, and treats the rows as a sample. More splits do not remove it. We call a
-# difference *clear* only if a 95% interval from both errors together excludes zero. That is
-# a rule of thumb: it misses the dependence that shared training rows create, and it makes no
+# difference *clear* only if a 95% interval for the ratio, from both errors together, excludes 1.
+# That is a rule of thumb: it misses the dependence that shared training rows create, and it makes no
 # allowance for the number of comparisons. In the tables, a figure after ± is the error over splits.
+#
+# Both errors come from the delta method. If two methods' squared errors $A$ and $B$ have means in the
+# ratio $\rho$, its estimate has about the standard error of the mean of $A - \rho B$, over $B$'s mean.
 
 
 # %%
@@ -408,6 +416,7 @@ for name, ax in axes.items():
         ax.errorbar([found["value"]], [method], xerr=both, **look, elinewidth=1, markersize=6)
     ax.axvline(1, **style.GUIDE)
     ax.margins(y=0.1)
+    ax.locator_params(axis="x", nbins=5)
 note = "Left of the line beats ridge.\nBars: one standard error,\nover splits and rows together."
 corner.text(0.5, 0.5, note, ha="center", va="center")
 show.figure(fig, "real_data-methods", "Each tuned method's error over ridge's, on each table.")
@@ -426,7 +435,7 @@ for name, errors in results.items():
             "splits": [len(errors[method]) for method in methods],
             "MSE": [show.estimate(*mean_and_error(np.nanmean(errors[m], axis=1))) for m in methods],
             "over ridge's": [show.estimate(each["value"], each["splits"]) for each in found],
-            "± over rows": [f"{each['rows']:.3f}" for each in found],
+            "error over rows": [f"{each['rows']:.3f}" for each in found],
             "against ridge": [
                 "" if method == "ridge" else ratios[name][method]["verdict"] for method in methods
             ],
@@ -457,7 +466,7 @@ show.table(
 
 # %% [markdown]
 # The introduction promised one real win, and a check keeps that promise under test. Its threshold of
-# a quarter describes this table, and was written after seeing it.
+# three quarters describes this table, and was written after seeing it.
 
 
 # %%
@@ -639,6 +648,6 @@ show.text(
 # $ dpcr run real_data -p feature_noises 1,4,16 --out drowned
 # ```
 #
-# The first raises the floors of the two large tables. The second halves the errors over splits, but
-# not those over rows. At the third's highest level the noise buries the
+# The first raises the floors of the two large tables. The second halves the standard errors over
+# splits, except the lasso's on those tables, but not those over rows. At the third's highest level the noise buries the
 # signal, and no method is left with much to find.

@@ -53,9 +53,10 @@ from dpcr.theory import Population
 # ## One decomposition
 #
 # Our example has the three spikes of the paper's Figure 4 over a flat tail, with a floor of 1. Unlike
-# the paper we fit an intercept, so $X$ has its column means removed. The Gram matrix $K = XX^\top/n$
-# then acts on the *centred* vectors, those whose entries add up to zero. They have $N = n - 1$
-# dimensions. Call the eigenvalues there $\hat\mu_1 > \dots > \hat\mu_N$ and the eigenvectors
+# the paper we fit an intercept, so $X$, with rows $x_i$, has its column means removed. The Gram matrix
+# $K = XX^\top/n$ then acts on the *centred* vectors, those whose $n$ entries add up to zero. They have
+# $N = n - 1$ dimensions.
+# Call the eigenvalues there $\hat\mu_1 > \dots > \hat\mu_N$ and the eigenvectors
 # $\hat u_j$. Write $u_{ij}$ for entry $i$ of $\hat u_j$, and $b_j = \hat u_j^\top y$.
 #
 # Everything below comes from these three arrays.
@@ -73,11 +74,13 @@ b = u.T @ y
 # %% [markdown]
 # ## Leaving out a row
 #
-# *Fold* $i$ is the table without row $i$, centred again. Its centred vectors are ours with one more
-# constraint, $w_i = 0$. For such a $w$ the combination of rows $X^\top w$ is the same in the fold as in
-# the whole table: row $i$ has no weight, and a change of mean cancels because the weights add up to
-# zero. So the fold's Gram matrix is just $K$, confined to the plane $w_i = 0$. In feature space the
-# same step subtracts $x_i x_i^\top/N$ from the covariance, and is called a *rank-one downdate*.
+# *Fold* $i$ is the table without row $i$, centred again. Think of a centred vector $w$ as weights on the
+# rows. The fold's centred vectors are ours with one more constraint, $w_i = 0$. For such a $w$ the
+# combination of rows $X^\top w$ is the same in the fold as in the whole table: row $i$ has no weight,
+# and a change of mean cancels because the weights add up to zero. Its squared length is $n\,w^\top K w$
+# in both. The fold's Gram matrix is therefore just $K$, confined to the plane $w_i = 0$. In
+# feature space the same step subtracts $x_i x_i^\top/N$ from the covariance, and is called a
+# *rank-one downdate*.
 #
 # We keep dividing by $n$ in the fold, not by $n - 1$. A common factor in the eigenvalues, the floor and
 # the numerators cancels from every prediction.
@@ -85,8 +88,8 @@ b = u.T @ y
 # ### The secular equation
 #
 # Let $e$ be the $i$th unit vector, centred. It is the normal to the plane, and its coordinates are
-# $\hat u_j^\top e = u_{ij}$. A unit vector $w$ in the plane is an eigenvector of the fold if $Kw$
-# differs from a multiple of $w$ only along the normal:
+# $\hat u_j^\top e = u_{ij}$. A unit vector $w$ in the plane is an eigenvector of the fold, with
+# eigenvalue $z$, if $Kw$ differs from $zw$ only by some multiple $\theta$ of the normal:
 #
 # $$Kw = zw + \theta e, \qquad\text{so}\qquad \hat u_j^\top w = \frac{\theta\, u_{ij}}{\hat\mu_j - z}.$$
 #
@@ -153,7 +156,8 @@ show.table(
 )
 
 # %% [markdown]
-# A row with a small mass on a component hardly moves its eigenvalue, so roots sit close to their poles.
+# The figure shows the first three roots for one row, chosen for its large masses. A row with little
+# mass on a component hardly moves its eigenvalue, so a root can sit extremely close to its pole.
 # The package therefore stores each root as an offset from the nearer pole. It also replaces bisection
 # by a step that models the two neighbouring poles exactly, and needs only a handful of those.
 #
@@ -165,7 +169,8 @@ show.table(
 #
 # Measured from the fold's mean, row $i$ is $(n/N)\,x_i$. So the second number is $(n/N)(Kw)_i$. In
 # $Kw = zw + \theta e$ we have $w_i = 0$ and $e_i = N/n$, which leaves exactly $\theta$. And $w$ has unit
-# length, so $\theta^2 \sum_j u_{ij}^2/(\hat\mu_j - z)^2 = 1$. The product $\theta\, w^\top y$ is
+# length, so $\theta^2 \sum_j u_{ij}^2/(\hat\mu_j - z)^2 = 1$. The first number is
+# $w^\top y = \theta \sum_j u_{ij} b_j/(\hat\mu_j - z)$, so at the root $z_{ik}$ the product is
 #
 # $$t_{ik} = \sum_j \frac{u_{ij}\, b_j}{\hat\mu_j - z_{ik}} \Big/ \sum_j \frac{u_{ij}^2}{(\hat\mu_j - z_{ik})^2}. \tag{T2}$$
 #
@@ -222,7 +227,7 @@ check.exact(
     slow,
     wrong={
         "the whole table's floor serves every fold": (left_out(3, floor_of(mu, 3)), slow[:, 3, 2]),
-        "the whole table's mean response does": (
+        "so does the whole table's mean response": (
             fast[2][3] - fold_means + y.mean(),
             slow[:, 3, 2],
         ),
@@ -232,15 +237,17 @@ check.exact(
 # %% [markdown]
 # ### The roots that we never find
 #
-# Finding all the roots costs of order $n^3$ for each step. The first $r$ cost only $n^2 r$, and the
-# floor needs no more than the *sum* of the others. To get it, put (T1) over a common denominator:
+# There are $n$ rows, each with about $n$ roots and $n$ poles, so one step towards all the roots takes
+# of order $n^3$ operations. The first $r$ roots take only $n^2 r$, and the floor needs no more than the
+# *sum* of the others. To get it, put (T1) over a common denominator:
 #
 # $$f_i(z) = \Big(\sum_j u_{ij}^2\Big) \frac{\prod_k (z_{ik} - z)}{\prod_j (\hat\mu_j - z)}.$$
 #
-# Expanding both sides in $1/z$ and comparing the second terms shows that *the roots add up to the sum of
-# the poles, less the poles' mean weighted by their masses*. That is the fold's trace. We could subtract
-# the first $r$ roots from it, but when the head is $10^{12}$ times the floor, that subtraction leaves
-# about four correct digits.
+# For large $z$, the coefficient of $-1/z^2$ is $\sum_j u_{ij}^2 \hat\mu_j$ in (T1), and here it is
+# $(\sum_j u_{ij}^2)(\sum_j \hat\mu_j - \sum_k z_{ik})$. So *the roots add up to the sum of the poles,
+# less the poles' mean weighted by their masses*. That is the fold's trace. We could subtract the first
+# $r$ roots from it, but when the head is $10^{12}$ times the floor, that subtraction leaves about four
+# correct digits.
 #
 # Instead, multiply $f_i$ by $\prod_{k \le r} (\hat\mu_k - z)/(z_{ik} - z)$. This cancels the first $r$
 # poles and roots. What is left is again a secular function, with the *deflated* masses
@@ -267,6 +274,10 @@ check.exact(
 )
 
 # %% [markdown]
+# On a large table the package saves more work. Seen from the leading roots, the many poles far below
+# add up to a smooth function, so it interpolates them by 26 stand-ins that give the same $f_i$ to
+# rounding error. The stand-ins serve only to find the roots: (T2) and (T4) use every pole.
+#
 # ### Ties and tall tables
 #
 # We assumed distinct poles with positive masses. Three cases break that, and each is a limit of it.
@@ -280,8 +291,10 @@ check.exact(
 #   $\sum_j u_{ij} b_j$ is row $i$'s least-squares residual.
 #
 # The package treats the first two by moving tied poles a few rounding units apart and giving empty poles
-# a minute mass. It refits the rare row for which rounding could still decide the answer. We try
-# `DeflooredPCRCV` on one table of each kind.
+# a minute mass. One danger remains, mostly in tables of small whole numbers: a root of the other terms
+# may land on an empty pole, and rounding would then decide (T2). The package detects such a row and
+# decomposes its fold directly. We try `DeflooredPCRCV` on our table and on four awkward versions of it.
+# A row at the mean has no mass on any positive eigenvalue.
 
 # %%
 tied = mu.copy()
@@ -331,7 +344,8 @@ check.exact(
 )
 
 # %% [markdown]
-# `dpcr.plots` draws the usual pictures of such a fit. Each function takes the model and optional axes.
+# `dpcr.plots` draws the usual pictures of such a fit: the validation errors, the held-out predictions,
+# the coefficient at each wavelength, and the rows on the first two components.
 
 # %%
 fig, axes = plt.subplots(2, 2, figsize=(7.2, 5.6))
@@ -343,12 +357,18 @@ show.figure(fig, "tuning-gasoline", "Validation errors, predictions, coefficient
 
 # %% tags=["hide-input"]
 shown = [0, 3, 4, 9]
-show.table({"rank": shown, "PCR's RMSE": root_errors[shown, 0], "dPCR's": root_errors[shown, 3]})
+show.table(
+    {
+        "rank": shown,
+        "PCR's RMSE": root_errors[shown, 0],
+        "dPCR's, at 1 × floor": root_errors[shown, 3],
+    }
+)
 chosen = on_gasoline.n_components_
 show.text(
     f"The search picks rank {chosen} and multiplier {on_gasoline.multiplier_:g}. The floor there is "
     f"only {on_gasoline.floors_[chosen] / on_gasoline.spectrum_[chosen - 1]:.0%} of the last retained "
-    "eigenvalue, and the five curves almost coincide. The scores are coloured by octane number."
+    "eigenvalue, so correcting changes little: PCR's curve hides the other four."
 )
 
 # %% [markdown]
@@ -394,8 +414,10 @@ check.exact(
 # Rank 0 is ridge. An infinite $\alpha$ gives dPCR if $c = 1$, and PCR if $c = 0$. The grid has ranks up to
 # 30, those two multipliers, and 16 penalties from $10^{-5}$ to 300 times the mean eigenvalue, with
 # infinity. A candidate that breaks the margin (16), in any fold or on the whole table, is dropped.
+# (Where a few features dominate the mean eigenvalue, the package continues the penalties downwards. Our
+# designs do not need that.)
 #
-# Its held-out prediction is ridge's, with the first $r$ terms exchanged. So 30 roots for each row are
+# A candidate's held-out prediction is ridge's, with the first $r$ terms exchanged. So 30 roots for each row are
 # enough, and one more to detect a tie:
 #
 # $$\hat y_{-i}(r, c, \alpha) = \hat y_{-i}(\alpha) + \sum_{k \le r} t_{ik} \Big( \frac{1}{z_{ik} - c\,\hat a_{ir}} - \frac{1}{z_{ik} + \alpha} \Big).$$
@@ -437,8 +459,8 @@ errors = np.mean((held_out - y) ** 2, axis=1)
 # so we take a third of it. With 60 rows a candidate whose error is 10% higher gets 0.39 times the share.
 # With 600 rows it gets less than 0.0001 times: as evidence grows, averaging turns into picking.
 #
-# The prior gives one half to ridge, and spreads the other over the ranks in proportion to $1/r$. So a head
-# has to earn its place.
+# The prior gives one half to ridge, and spreads the other over the ranks in proportion to $1/r$, evenly
+# within each rank. So a head has to earn its place.
 #
 # **This recipe is a choice, not a theorem.** We took it from about 35 variants, by their results on nine
 # real tables, the myoblasts and Figure 4's design. Figures on those, this chapter's sharp floor included,
@@ -483,6 +505,9 @@ check.exact(
 # The *gain* $\bar\omega_k \hat\mu_k$ is the multiplier (17) on component $k$. Least squares has gain 1, and
 # ridge and PCR never exceed it. A gain above 1 means that a floor is being removed. We set our example
 # beside a design with *no floor*: $5n$ features with variances that fall as $j^{-3/2}$, and equal coefficients.
+#
+# In the figure, each column is one design. The top row marks the rank above 0 with the largest share, and
+# the mean (38) of the eigenvalues beyond it. That mean is labelled a floor even where there is no plateau.
 
 # %%
 variances = np.arange(1, 5 * n + 1) ** -1.5
@@ -512,7 +537,7 @@ show.table(
     {
         "design": list(blends),
         "share of ridge": [f"{model.rank_weights_[0]:.3f}" for model in blends.values()],
-        "weightiest rank": [model.rank_weights_.argmax() for model in blends.values()],
+        "rank marked": [1 + model.rank_weights_[1:].argmax() for model in blends.values()],
         "gain on component 1": [model.gains_[0] for model in blends.values()],
         "on component 10": [model.gains_[9] for model in blends.values()],
     }
@@ -523,8 +548,9 @@ show.text(
 )
 
 # %% [markdown]
-# The gains can exceed 1 beyond the third component too. Some of the head's signal leaks into the next
-# few components, and validation is free to collect it.
+# The gains can exceed 1 beyond the third component too, and may even peak there. A candidate of higher
+# rank divides those components by their small gap to the floor. Some of the head's signal leaks into
+# them. On a sharp floor they hardly vary over new rows, so a large gain there does little harm.
 #
 # ## Why averaging beats picking
 #
@@ -551,8 +577,8 @@ check.exact(
 )
 
 # %% [markdown]
-# That is a proof, but not of the heading: the typical candidate may be worse than the one we would pick.
-# For the heading we have only evidence. On fresh designs we turn one grid of errors into a fit in both
+# This does not prove that averaging beats picking, since the typical candidate may be worse than the one
+# we would pick. For that we have only evidence. On fresh designs we turn one grid of errors into a fit in both
 # ways, and also pick among its ridge candidates alone. The same runs record the coverage of prediction
 # intervals, for the next section.
 
