@@ -291,9 +291,11 @@ check.exact(
 #   $\sum_j u_{ij} b_j$ is row $i$'s least-squares residual.
 #
 # The package treats the first two by moving tied poles a few rounding units apart and giving empty poles
-# a minute mass. One danger remains, mostly in tables of small whole numbers: a root of the other terms
-# may land on an empty pole, and rounding would then decide (T2). The package detects such a row and
-# decomposes its fold directly. We try `DeflooredPCRCV` on our table and on four awkward versions of it.
+# a minute mass. Rounding could still decide (T2) in two rare cases: a root of the other terms lands on an
+# empty pole, or a row of a tall table leaves the pole at 0 almost no mass. The package detects such a row
+# and decomposes its fold directly.
+#
+# We try `DeflooredPCRCV` on our table and on four awkward versions of it.
 # A row at the mean has no mass on any positive eigenvalue.
 
 # %%
