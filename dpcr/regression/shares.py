@@ -10,16 +10,21 @@ BLEND_MULTIPLIERS = (0, 1)
 BLEND_PENALTIES = np.geomspace(1e-5, 300, 16)  # as multiples of the mean eigenvalue
 # The Gaussian likelihood has the power rows / 2. It trusts small differences in error too much.
 BLEND_POWER = 1 / 6
+CLIFF = 100  # the ratio of neighbouring eigenvalues that a tenfold change of units makes
 
 
 def extended(penalties: NDArray, spectrum: Spectrum) -> NDArray:
-    """Continue a geometric grid down to a hundredth of eigenvalue 30, or of the last one.
+    """Continue a geometric grid downwards if the spectrum has a cliff, to serve what lies below.
 
-    One feature in large units can dominate the mean eigenvalue. The usual grid would then shrink
-    every other feature to nothing. For most tables this adds no penalty.
+    A few features in large units can dominate the mean eigenvalue, and the usual grid would then
+    shrink all the others to nothing. A smooth spectrum gets no more: there they do harm.
     """
+    eigenvalues = spectrum.eigenvalues
+    cliffs = np.flatnonzero(eigenvalues[:-1] > CLIFF * eigenvalues[1:])
+    if not len(cliffs):
+        return penalties
+    lowest = eigenvalues[cliffs[-1] + 1 :].mean() / spectrum.mean_eigenvalue / 1000
     step = penalties[1] / penalties[0]
-    lowest = spectrum.eigenvalues[:BLEND_RANKS].min(initial=np.inf) / spectrum.mean_eigenvalue / 100
     extra = int(np.log(max(penalties[0] / lowest, 1)) / np.log(step))
     return np.r_[penalties[0] * step ** np.arange(-extra, 0), penalties]
 

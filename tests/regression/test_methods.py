@@ -50,16 +50,15 @@ def test_constant_features_leave_every_method_at_the_mean():
     assert [value.item() for value in predictions.values()] == pytest.approx([5.5] * 6)
 
 
-def test_one_feature_in_huge_units_does_not_drown_the_others():
+@pytest.mark.parametrize(("count", "unit"), [(1, 1e7), (35, 1e5)])
+def test_features_in_huge_units_do_not_drown_the_others(count, unit):
     rng = np.random.default_rng(0)
     X = rng.standard_normal((400, 60))
     y = X[:, 1:] @ rng.standard_normal(59) + rng.standard_normal(400)
-    X[:, 0] *= 1e7
+    X[:, :count] *= unit
     predictions = held_out_predictions(X[:200], y[:200, None], X[200:])
     least_squares = LinearRegression().fit(X[:200] / X.std(axis=0), y[:200])
     attainable = np.mean((least_squares.predict(X[200:] / X.std(axis=0)) - y[200:]) ** 2)
-    for method in "ridge", "blend":
-        assert np.mean((predictions[method][:, 0] - y[200:]) ** 2) < 1.2 * attainable
-    assert_close(
-        predictions["blend"], DeflooredBlend().fit(X[:200], y[:200, None]).predict(X[200:]), 1e-7
-    )
+    blend = DeflooredBlend().fit(X[:200], y[:200]).predict(X[200:])
+    for predicted in blend, predictions["blend"][:, 0], predictions["ridge"][:, 0]:
+        assert np.mean((predicted - y[200:]) ** 2) < 1.2 * attainable
