@@ -1,7 +1,9 @@
 """The three estimators' fit and predict, beside scikit-learn, R's pls and ikpls."""
 
+import io
 import shutil
 import subprocess
+from contextlib import redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -136,6 +138,7 @@ def _r_leave_one_out(X: NDArray, y: NDArray) -> float:
 def _ikpls(X: NDArray, y: NDArray) -> None:
     # Its second algorithm works on X'X, so it suits tall tables only.
     model = PLS(algorithm=1 if len(X) < X.shape[1] else 2, scale_X=False, scale_Y=False)
-    model.cross_validate(
-        X, y, 20, range(len(X)), lambda y, fits: (fits - y) ** 2, n_jobs=1, verbose=0
-    )
+    with redirect_stdout(io.StringIO()):
+        model.cross_validate(
+            X, y, 20, range(len(X)), lambda y, fits: (fits - y) ** 2, n_jobs=1, verbose=0
+        )

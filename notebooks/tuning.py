@@ -416,7 +416,8 @@ check.exact(
 # Rank 0 is ridge. An infinite $\alpha$ gives dPCR if $c = 1$, and PCR if $c = 0$. The grid has ranks up to
 # 30, those two multipliers, and 16 penalties from $10^{-5}$ to 300 times the mean eigenvalue, with
 # infinity. A candidate that breaks the margin (16), in any fold or on the whole table, is dropped.
-# (Where a few features dominate the mean eigenvalue, the package continues the penalties downwards. Our
+# (Where the spectrum has a cliff, as when a few features are in far larger units than the rest, the
+# package continues the penalties downwards. Our
 # designs do not need that.)
 #
 # A candidate's held-out prediction is ridge's, with the first $r$ terms exchanged. So 30 roots for each row are

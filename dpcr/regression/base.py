@@ -31,11 +31,11 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         table = Blocks(self._table(X, reset=False))
         with np.errstate(invalid="ignore", over="ignore"):
-            # The row of ones shows a NaN even in a column whose coefficient is zero.
-            products = table.times(np.vstack([self.coef_, np.ones(self.n_features_in_)]).T)
-            if not np.isfinite(products).all():
+            products = table.times(np.atleast_2d(self.coef_).T)
+            # A NaN in X shows in the product, unless BLAS skips it for a coefficient of zero.
+            if not (np.isfinite(products).all() and self.coef_.all()):
                 table.require_finite()
-        return (products[:, 0] if self.coef_.ndim == 1 else products[:, :-1]) + self.intercept_
+        return (products[:, 0] if self.coef_.ndim == 1 else products) + self.intercept_
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coef_")

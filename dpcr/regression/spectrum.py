@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import eigh
 
 from dpcr.errors import InputError
 from dpcr.regression.blocks import Blocks, Matrix, power_of_two
+from dpcr.regression.eigen import leading_eigenpairs
 from dpcr.regression.floors import mean_floors
 
 LARGEST_SIDE = 20_000
@@ -149,15 +149,10 @@ class Spectrum:
         elif self.centre:
             gram = _drop_mean(_drop_mean(gram).T)
         trace, side = np.trace(gram), len(gram)
-        if 0 < wanted < side / 5:
-            values, vectors = eigh(
-                gram, subset_by_index=(side - wanted, side - 1), check_finite=False
-            )
-        else:
-            values, vectors = np.linalg.eigh(gram)
+        values, vectors = leading_eigenpairs(gram, wanted)
         remainder = trace - values.sum() if len(values) < side else 0.0
         resolution = 16 * EPSILON * self._magnitude
-        vectors = self._keep(values[::-1], vectors[:, ::-1], wanted, remainder, resolution)
+        vectors = self._keep(values, vectors, wanted, remainder, resolution)
         if not self.table.wide:
             self._right = vectors
             self.responses = (cross @ vectors / self.singular_values).T

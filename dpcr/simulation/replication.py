@@ -2,23 +2,19 @@
 
 import zlib
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
-from functools import cache
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from numpy.random import Generator, SeedSequence
 from numpy.typing import ArrayLike, NDArray
-from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
+from dpcr.regression.eigen import one_blas_thread
 from dpcr.simulation.cluster import on_cluster
 
 BATCHES_PER_WORKER = 8
-
-# Made at first use, when SciPy has loaded its own BLAS as well as NumPy's.
-_thread_pools = cache(ThreadpoolController)
 
 
 def replicate(
@@ -42,7 +38,7 @@ def replicate(
     results: list[dict[str, Any]] = []
     with (
         on_cluster(scheduler) if scheduler else nullcontext(),
-        _one_blas_thread(),
+        one_blas_thread(),  # it fixes the order of every sum, and is faster at these sizes
         tqdm(total=replications, desc=label, leave=False, delay=1) as progress,
     ):
         size = -(-replications // (BATCHES_PER_WORKER * effective_n_jobs(n_jobs)))
@@ -65,10 +61,5 @@ def mean_and_error(samples: ArrayLike) -> tuple[NDArray, NDArray]:
 def _run(
     experiment: Callable[[Generator], dict[str, Any]], streams: list[SeedSequence]
 ) -> list[dict[str, Any]]:
-    _one_blas_thread()  # not lifted here, since another thread of this worker may be mid-batch
+    one_blas_thread()  # not lifted here, since another thread of this worker may be mid-batch
     return [experiment(np.random.default_rng(stream)) for stream in streams]
-
-
-def _one_blas_thread() -> AbstractContextManager:
-    """One thread fixes the order of every sum, and is faster at these sizes anyway."""
-    return _thread_pools().limit(limits=1, user_api="blas")

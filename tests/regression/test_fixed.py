@@ -135,3 +135,8 @@ def test_a_tie_at_the_cutoff_warns():
 def test_a_bad_parameter_is_named(name, value):
     with pytest.raises(ValueError, match=f"^{name} must"):
         DeflooredPCR(**{name: value}).fit(SMALL_X, SMALL_Y)
+
+
+def test_a_table_large_enough_for_lanczos_matches_the_definition():
+    X, y = table(700, 800)
+    assert_close(DeflooredPCR(8, floor=0.05).fit(X, y).coef_, by_svd(X, y, 8, 0.05).coef)
