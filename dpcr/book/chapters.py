@@ -73,14 +73,10 @@ class Chapter:
                 f"{self.name} has no parameter {name!r}; {_hint(name, self.parameters)}"
             )
 
-    @cached_property
-    def _cells(self) -> list["NotebookNode"]:
-        return self.notebook().cells
-
     def _code_tagged(self, tag: str) -> str:
-        return "\n".join(
-            cell.source for cell in self._cells if tag in cell.metadata.get("tags", [])
-        )
+        """Found by pattern, so that a bad parameter need not wait for Jupytext to be imported."""
+        cell = rf'^# %% [^\n]*"{tag}"[^\n]*\n(.*?)(?=^# %%|\Z)'
+        return "".join(re.findall(cell, self.source.read_text(encoding="utf-8"), re.M | re.S))
 
 
 def all_chapters() -> dict[str, Chapter]:

@@ -18,7 +18,7 @@ from dpcr.regression.grid import Grid
 from dpcr.regression.spectrum import Spectrum
 
 # A search costs rows * ranks^2. By default it may cost this much, or try this many ranks.
-DEFAULT_WORK, DEFAULT_RANKS = 5e7, 100
+DEFAULT_WORK, DEFAULT_RANKS = 2e7, 100
 
 
 class TunedRegressor(SpectralRegressor):
@@ -76,8 +76,8 @@ class DeflooredPCRCV(TunedRegressor):
     Parameters
     ----------
     max_components : int, optional
-        The highest rank to try. By default, every rank of a table of up to 368 rows. With n rows
-        beyond that, ``sqrt(5e7 / n)`` ranks and at least 100.
+        The highest rank to try. By default, every rank of a table of up to 271 rows. With n rows
+        beyond that, ``sqrt(2e7 / n)`` ranks and at least 100.
     multipliers : sequence of float, default=(0, 0.5, 0.75, 1, 1.25)
         The multiples of the floor to try. ``(0,)`` tunes ordinary PCR.
     cv : int, splitter or list of (train, test) indices, optional
