@@ -82,7 +82,8 @@ def compare(
 
     outcomes = {}
     steps = sum(len(splits) + 1 for *_, splits in plans)
-    with tqdm(total=steps, desc="comparing", leave=False, delay=0.5, disable=not progress) as bar:
+    quiet = {} if progress else {"disable": True}  # passing False would override TQDM_DISABLE
+    with tqdm(total=steps, desc="comparing", leave=False, delay=0.5, **quiet) as bar:
         for rows, columns, splits in plans:
             predictions = []
             for train, test in splits:

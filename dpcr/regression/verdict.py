@@ -113,7 +113,7 @@ def judge(evidence: Evidence) -> Verdict:
     ranked = sorted((method for method in evidence.errors if method != "mean"), key=evidence.mse)
     skilled = [method for method in ranked if evidence.has_skill(method)]
     winners = [method for method in skilled if evidence.beats(method, "ridge")]
-    helpers = [m for m in winners if m in _DEFLOORED and evidence.beats(m, "PCR")]
+    helpful = [m for m in winners if m in _DEFLOORED and evidence.beats(m, "PCR")]
     defloored = min(_DEFLOORED, key=evidence.mse)
 
     def versus(method: str, *others: str) -> str:
@@ -134,9 +134,9 @@ def judge(evidence: Evidence) -> Verdict:
         headline = "No winner: no method clearly predicts better than the mean."
         return Verdict(False, None, "mean", headline, reason)
 
-    if helpers:
+    if helpful:
         # The blend is the steadier of the two, so dPCR must earn its place.
-        use = "blend" if "blend" in helpers and not evidence.beats("dPCR", "blend") else helpers[0]
+        use = "blend" if "blend" in helpful and not evidence.beats("dPCR", "blend") else helpful[0]
         reason = f"On held-out rows {versus(use, 'ridge', 'PCR')}, both beyond chance."
         if winners[0] not in _DEFLOORED and evidence.beats(winners[0], use):
             reason += f" But {versus(winners[0], use)}."
