@@ -44,6 +44,8 @@ sphinx:
     autodoc_typehints: none
     napoleon_google_docstring: false
     napoleon_use_ivar: true
+    strip_signature_backslash: true # or coef_ loses its underscore
+    default_role: literal
     # Docstrings give types in words, such as "ndarray of shape (n, p)", which are not links.
     nitpick_ignore_regex: [["py:(class|obj)", ".*"]]
     html_static_path: [docs/_static]

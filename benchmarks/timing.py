@@ -54,4 +54,4 @@ def versus(job: str, ours: float, peers: dict[str, float]) -> None:
 
 
 def duration(elapsed: float) -> str:
-    return f"{elapsed * 1e3:.3g} ms" if elapsed < 0.9995 else f"{elapsed:.3g} s"
+    return f"{elapsed * 1e3:.3g}\xa0ms" if elapsed < 0.9995 else f"{elapsed:.3g}\xa0s"

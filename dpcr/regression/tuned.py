@@ -73,6 +73,9 @@ class DeflooredPCRCV(TunedRegressor):
     A correction is a multiple of the mean floor (38), which each training fold estimates afresh.
     One decomposition serves every candidate and target, and each target gets its own choice.
 
+    It has the `coef_`, `intercept_`, `scores_` and whole `spectrum_` of `DeflooredPCR`. If y is
+    two-dimensional, the first four attributes below have a leading axis of targets.
+
     Parameters
     ----------
     max_components : int, optional
@@ -91,19 +94,20 @@ class DeflooredPCRCV(TunedRegressor):
 
     Attributes
     ----------
-    coef_, intercept_, spectrum_, scores_
-        As in `DeflooredPCR`, with the whole positive spectrum. If y is two-dimensional, these and
-        the next four have a leading axis of targets.
     n_components_ : int
     multiplier_ : float
     floor_ : float
         What was subtracted: `multiplier_` times the mean floor at the chosen rank.
     mse_path_ : ndarray of shape (ranks + 1, multipliers)
         The validation error from rank 0 up, infinite where a candidate was skipped.
+    multipliers_ : ndarray
+        The multiplier of each column of `mse_path_`.
     floors_ : ndarray
         The mean floor at each rank from 0.
-    cv_observed_, cv_predictions_ : ndarray of shape (v,) or (v, t)
-        The held-out responses, and the prediction of each by the candidate best on the others.
+    cv_observed_ : ndarray of shape (v,) or (v, t)
+        The held-out responses.
+    cv_predictions_ : ndarray of the same shape
+        The prediction of each by the candidate that is best on the others.
     """
 
     def __init__(
@@ -164,6 +168,9 @@ class DeflooredBlend(TunedRegressor):
     rest by ``mu_i + penalty``, so ridge, PCR and dPCR are all among them. The result is one linear
     model.
 
+    It has the attributes of `DeflooredPCRCV`, except for `n_components_`, `multiplier_` and
+    `floor_`. If y is two-dimensional, those below have a leading axis of targets.
+
     Parameters
     ----------
     cv : int, splitter or list of (train, test) indices, optional
@@ -173,8 +180,6 @@ class DeflooredBlend(TunedRegressor):
 
     Attributes
     ----------
-    coef_, intercept_, spectrum_, scores_, floors_, cv_observed_, cv_predictions_
-        As in `DeflooredPCRCV`. If y is two-dimensional, the next three lead with the targets.
     rank_weights_ : ndarray of shape (ranks + 1,)
         The share of the blend at each rank. Rank 0 is ridge.
     gains_ : ndarray, shaped like `spectrum_`

@@ -17,10 +17,14 @@ class Population:
     ----------
     n : int
         The number of rows.
-    head, energies : (h,) arrays
-        The head eigenvalues, descending, and the prediction energy ``lambda_j beta_j^2`` of each.
-    levels, counts : (l,) arrays
-        The tail eigenvalues and how often each occurs, so that a flat tail takes no memory.
+    head : (h,) array
+        The head eigenvalues, descending.
+    energies : (h,) array
+        The prediction energy ``lambda_j beta_j^2`` of each.
+    levels : (l,) array
+        The tail eigenvalues.
+    counts : (l,) array
+        How often each occurs, so that a flat tail takes no memory.
     tail_energy : float
         E_T of (29), spread evenly over the tail's coordinates.
     noise : float

@@ -24,8 +24,10 @@ class Realisation:
         mu_i of (11), descending.
     remainder : float
         The sum of the other n - k eigenvalues.
-    signal, alignment : (k,) arrays
-        ``v_i' beta`` and ``v_i' Sigma beta``.
+    signal : (k,) array
+        ``v_i' beta``.
+    alignment : (k,) array
+        ``v_i' Sigma beta``.
     metric : (k, k) array
         ``v_i' Sigma v_j``.
     energy : float

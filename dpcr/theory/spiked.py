@@ -27,10 +27,12 @@ class SpikedLimit:
 
     Attributes
     ----------
-    spike, tau : float
-        The variance of the one strong feature, and of each of the m others (48).
+    spike : float
+        The variance of the one strong feature (48).
     gamma : float
         The limit of m / n.
+    tau : float
+        The variance of each of the m others.
     """
 
     spike: float
