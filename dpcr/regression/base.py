@@ -63,8 +63,8 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def _table(self, X: Any, *, reset: bool) -> Matrix:
         """X in its own dtype and storage: `Blocks` converts it in pieces, and finds any NaN."""
         # scikit-learn inspects a frame column by column, which can take longer than the fit.
-        kinds = set(X.dtypes) if hasattr(X, "iloc") and X.ndim == 2 else {None}
-        plain = all(isinstance(kind, np.dtype) and kind.kind in "fiu" for kind in kinds)
+        is_frame = hasattr(X, "iloc") and X.ndim == 2
+        plain = is_frame and all(isinstance(d, np.dtype) and d.kind in "fiu" for d in set(X.dtypes))
         if np.ma.is_masked(X):
             raise InputError("X has masked values; fill them first")
         try:
@@ -72,9 +72,8 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
                 X.to_numpy() if plain else X, accept_sparse=("csr", "csc"), ensure_all_finite=False
             )
         except (TypeError, ValueError) as error:
-            if None in kinds or not len(
-                others := X.select_dtypes(exclude=["number", bool]).columns
-            ):
+            others = list(X.select_dtypes(exclude=["number", bool])) if is_frame else []
+            if not others:
                 raise
             raise InputError(
                 f"X has columns that are not numeric, such as {others[0]!r}"

@@ -104,7 +104,7 @@ class DeflooredPCR(SpectralRegressor):
         floor = self._floor(spectrum, rank)
         fitted = np.zeros_like(spectrum.responses)
         if rank and spectrum.Y.any():
-            self._require_admissible(spectrum, rank)
+            self._require_admissible(spectrum, rank, floor)
             if rank < len(eigenvalues) and tied(*eigenvalues[rank - 1 : rank + 1]):
                 message = f"eigenvalues {rank} and {rank + 1} are tied, so the fit is not unique"
                 warnings.warn(message, stacklevel=2)
@@ -129,16 +129,16 @@ class DeflooredPCR(SpectralRegressor):
         with_zeros = np.pad(spectrum.eigenvalues, (0, spectrum.count - len(spectrum.eigenvalues)))
         return (median_floor if self.floor == "median" else harmonic_floors)(with_zeros, rank)
 
-    def _require_admissible(self, spectrum: Spectrum, rank: int) -> None:
-        def allowed(r: int) -> bool:
-            return all(admissible(spectrum.eigenvalues[:r], self._floor(spectrum, r), self.margin))
+    def _require_admissible(self, spectrum: Spectrum, rank: int, floors: NDArray | float) -> None:
+        def allowed(r: int, correction: NDArray | float) -> bool:
+            return all(admissible(spectrum.eigenvalues[:r], correction, self.margin))
 
-        if allowed(rank):
+        if allowed(rank, floors):
             return
         last = spectrum.eigenvalues[rank - 1]
-        floor = np.ravel(self._floor(spectrum, rank))[-1]
+        floor = np.ravel(floors)[-1]
         last, floor, limit = spectrum.rescale(np.array([last, floor, (1 - self.margin) * last]))
-        lower = next(r for r in reversed(range(rank)) if allowed(r))
+        lower = next(r for r in reversed(range(rank)) if allowed(r, self._floor(spectrum, r)))
         raise InputError(
             f"the floor {floor:.4g} leaves eigenvalue {rank} ({last:.4g}) less than its "
             f"{self.margin:.0%} margin: a floor below {limit:.4g} would be admissible, "
