@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.model_selection import GroupKFold, check_cv
+from sklearn.model_selection import GroupKFold, PredefinedSplit, check_cv
 
 from dpcr.errors import InputError
 
@@ -29,6 +29,8 @@ def split(cv: Any, Y: np.ndarray, groups: ArrayLike | None) -> Folds | None:
         cv = GroupKFold(cv) if isinstance(cv, int | np.integer) else cv
     if cv is None:
         return None
+    if isinstance(cv, PredefinedSplit) and len(cv.test_fold) != len(Y):
+        raise InputError(f"cv labels {len(cv.test_fold)} rows, but X has {len(Y)}")
     pairs = list(check_cv(cv).split(index[:, None], Y[:, 0], groups))
     try:
         folds = [(index[np.asarray(train)], index[np.asarray(test)]) for train, test in pairs]

@@ -19,7 +19,8 @@ class Grid:
 
     A candidate weights component k by ``1 / (mu_k - m * floor_r)`` up to rank r, where floor_r is
     its own training rows' estimate (38), and by ``1 / (mu_k + penalty)`` beyond. The last penalty
-    is infinite, which leaves dPCR. Rank 0 is ridge, or with the last penalty the mean.
+    is infinite, which leaves dPCR. Rank 0 is ridge, or with the last penalty the mean. A fold with
+    fewer than r components uses all that it has.
 
     Parameters
     ----------
@@ -42,7 +43,7 @@ class Grid:
         margin: float = MARGIN,
     ) -> None:
         eigenvalues = spectrum.eigenvalues
-        fold_size = spectrum.n - 1 if folds is None else min(len(train) for train, _ in folds)
+        fold_size = spectrum.n - 1 if folds is None else max(len(train) for train, _ in folds)
         self.ranks = ranks = min(ranks, len(eigenvalues), fold_size - spectrum.centre)
         self.spectrum, self.multipliers = spectrum, np.asarray(multipliers, float)
         self.penalties = spectrum.mean_eigenvalue * np.asarray(penalties, float)
@@ -68,8 +69,8 @@ class Grid:
     def errors(self) -> NDArray:
         """Mean squared validation errors in the spectrum's units, shape (t, ranks + 1, M, A + 1).
 
-        A candidate's is infinite if, in any fold or on all the rows, it breaks the margin, exceeds
-        the rank or cuts through a tie.
+        A candidate's is infinite if no fold has its rank, or if, in any fold or on all the rows, it
+        breaks the margin or cuts through a tie.
         """
         return np.where(self._usable[..., None], self._mean_squares(), np.inf)
 
@@ -123,10 +124,12 @@ class Grid:
         spectra = np.vstack([held_out.eigenvalues, np.append(spectrum.eigenvalues, 0)[:stop]])
         floors = np.vstack([held_out.floors, spectrum.floors[:stop]])[:, 1:]
         last, following = spectra[:, :-1], spectra[:, 1:]
-        usable = np.ones((stop, len(self.multipliers)), bool)
+        reached, usable = last > 0, np.ones((stop, len(self.multipliers)), bool)
         for column, multiplier in enumerate(self.multipliers):
-            usable[1:, column] = admissible(last, multiplier * floors, self.margin).all(axis=0)
-        usable[1:][tied(last, following).any(axis=0)] = False
+            inside = admissible(last, multiplier * floors, self.margin)
+            usable[1:, column] = inside.all(axis=0, where=reached)
+        usable[1:][tied(last, following).any(axis=0, where=reached)] = False
+        usable[1:][~reached[:-1].any(axis=0)] = False
         return usable
 
     def _mean_squares(self) -> NDArray:
@@ -152,9 +155,10 @@ class Grid:
     def _missed(self, part: HeldOut) -> NDArray:
         """The residuals of the heads alone, shape (ranks + 1, M, t, rows)."""
         floors = self._corrections(part.floors)
+        eigenvalues = np.where(part.eigenvalues > 0, part.eigenvalues, np.inf)  # absent: no weight
         missed = np.zeros((*self._usable.shape, *part.deviations.T.shape))
         for rank in np.flatnonzero(self._usable.any(axis=1)):
-            heads = 1 / (part.eigenvalues[:, None, :rank] - floors[:, rank, :, None])
+            heads = 1 / (eigenvalues[:, None, :rank] - floors[:, rank, :, None])
             missed[rank] = (heads @ part.contributions[:, :rank]).transpose(1, 2, 0)
         return np.subtract(np.ascontiguousarray(part.deviations.T), missed, out=missed)
 

@@ -24,6 +24,7 @@ def by_svd(X, y, rank, floor="mean", multiplier=1, penalty=np.inf, centre=True):
     u, s, vt = np.linalg.svd(X - x_mean, full_matrices=False)
     u, s, vt = u[:, : n - centre], s[: n - centre], vt[: n - centre]
     mu = np.r_[s**2 / n, np.zeros(n - centre - len(s))]
+    rank = min(rank, np.sum(mu > 1e-24 * mu[0]))  # a fold that lacks the rank uses all it has
     rest = mu[rank:] if rank < len(mu) else np.zeros(1)
     if floor == "harmonic":
         floor = np.array([m - len(rest) / np.sum(1 / (m - rest)) for m in mu[:rank]])

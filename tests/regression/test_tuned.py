@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy.linalg import hadamard
-from sklearn.linear_model import RidgeCV
+from sklearn.linear_model import LinearRegression, RidgeCV
 from sklearn.model_selection import (
     GroupKFold,
     KFold,
@@ -36,6 +36,7 @@ def awkward_tables():
     yield "huge head", wide + 1e5 * np.outer(wide[:, 0], wide[0])
     yield "leverage near 1", np.c_[tall, (np.arange(30) == 4) + 1e-4 * tall[:, 0] ** 2]
     yield "a feature in one row", np.c_[tall, np.arange(30) == 4]
+    yield "rank 3 by one row", np.c_[tall[:, :2], np.arange(30) == 4]
     for name, X in ("wide", wide), ("tall", tall):
         yield f"{name}, repeated rows", np.vstack([X, X[:3], X[:1]])
         yield f"{name}, a row at the mean", np.vstack([X, X.mean(axis=0)])
@@ -51,12 +52,13 @@ def assert_path_equals_refits(model, X, y, folds):
     spectra = [by_svd(X[rows], y[rows], 0, centre=centre).mu for rows, _ in [*folds, (..., None)]]
     for (rank, column), error in np.ndenumerate(model.mse_path_):
         multiplier = MULTIPLIERS[column]
-        sound = rank == 0 or all(
-            mu[rank - 1] > 1e-24 * mu[0]
-            and np.append(mu, 0)[rank] < (1 - 1e-9) * mu[rank - 1]
+        reaching = [mu for mu in spectra if np.sum(mu > 1e-24 * mu[0]) >= rank]
+        screened = (
+            np.append(mu, 0)[rank] < (1 - 1e-9) * mu[rank - 1]
             and multiplier * mu[rank:].sum() / max(len(mu) - rank, 1) <= 0.9 * mu[rank - 1]
-            for mu in spectra
+            for mu in reaching
         )
+        sound = rank == 0 or (len(reaching) > 1 and all(screened))  # the whole table is one
         assert np.isfinite(error) == sound, (rank, multiplier)
         if sound:
             residuals = refit_residuals(X, y, folds, rank, multiplier=multiplier, centre=centre)
@@ -88,6 +90,21 @@ def test_leave_one_out_equals_refitting_on_small_integer_tables(seed):
 def test_any_splitter_equals_refitting(shape, splitter):
     X, y = table(*shape)
     assert_path_equals_refits(DeflooredPCRCV(cv=splitter).fit(X, y), X, y, list(splitter.split(X)))
+
+
+@pytest.mark.parametrize("cv", [None, KFold(5)])
+def test_a_feature_in_one_row_does_not_rule_out_the_full_rank(cv):
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.standard_normal((200, 3)) * [5, 1, 0.02], np.arange(200) == 7]
+    y = X @ [0.2, 1, 50, 0] + 0.1 * rng.standard_normal(200)  # the last component holds a third
+    assert_close(DeflooredPCRCV(cv=cv).fit(X, y).coef_, LinearRegression().fit(X, y).coef_)
+
+
+def test_a_short_first_fold_does_not_cap_the_rank():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((120, 30))
+    y = X.sum(axis=1) + 0.1 * rng.standard_normal(120)
+    assert DeflooredPCRCV(cv=TimeSeriesSplit(5)).fit(X, y).n_components_ >= 28  # it has 20 rows
 
 
 def test_a_fixed_validation_set():
@@ -143,7 +160,16 @@ def test_rank_zero_can_win_and_predicts_the_mean():
 
 
 @pytest.mark.parametrize(
-    "name", ["wide", "tall", "ties", "wide, repeated rows", "low rank", "leverage near 1"]
+    "name",
+    [
+        "wide",
+        "tall",
+        "ties",
+        "wide, repeated rows",
+        "low rank",
+        "leverage near 1",
+        "rank 3 by one row",
+    ],
 )
 @pytest.mark.parametrize("splitter", [None, KFold(4)])
 def test_a_mixture_with_ridge_tails_equals_refitting(name, splitter):
@@ -236,7 +262,13 @@ class TestBoth:
         with pytest.raises(ValueError, match="same group on both sides"):
             estimator(cv=[(rows[:8], rows[8:])]).fit(X, y, rows % 3)
         with pytest.raises(ValueError, match="indices of the 12 rows"):
-            estimator(cv=PredefinedSplit(np.arange(20) % 2)).fit(X, y)
+            estimator(cv=[(rows[:8], rows[8:] + 1)]).fit(X, y)
+
+    @pytest.mark.parametrize("length", [8, 20])
+    def test_a_predefined_split_must_label_every_row(self, estimator, length):
+        X, y = table(12, 30)
+        with pytest.raises(ValueError, match=f"labels {length} rows, but X has 12"):
+            estimator(cv=PredefinedSplit(np.arange(length) % 2)).fit(X, y)
 
 
 @pytest.mark.parametrize("shape", [(110, 300), (150, 90)])
