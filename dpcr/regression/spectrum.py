@@ -42,6 +42,8 @@ class Spectrum:
         The sum of the others.
     resolution : float
         The size below which an eigenvalue is rounding error.
+    observed : (n, t) array
+        The responses as given.
     Y, responses : (n, t) and (q, t) arrays
         The centred responses, and their coordinates ``u_i' y``.
     """
@@ -51,7 +53,7 @@ class Spectrum:
     ) -> None:
         require_within_limit(X)
         self.n, self.centre = X.shape[0], centre
-        self.count = self.n - centre
+        self.count, self.observed = self.n - centre, Y
         self.y_mean = Y[0] + np.mean(Y - Y[0], axis=0) if centre else np.zeros(Y.shape[1])
         self.y_scale = power_of_two(np.abs(Y - self.y_mean).max(axis=0))
         self.Y = (Y - self.y_mean) / self.y_scale

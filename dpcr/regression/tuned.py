@@ -53,11 +53,11 @@ class TunedRegressor(SpectralRegressor):
         folds = split(self.cv, Y, groups)
         return Spectrum(table, Y, centre=self.fit_intercept, depth=ranks), folds
 
-    def _store_mixture(self, grid: Grid, Y: NDArray, mixture: NDArray, residuals: NDArray) -> None:
+    def _store_mixture(self, grid: Grid, mixture: NDArray, residuals: NDArray) -> None:
         spectrum = grid.spectrum
         self._store(spectrum, grid.fitted(mixture))
         residuals = residuals * spectrum.y_scale[:, None]
-        self.cv_observed_ = self._per_target(Y[grid.rows].T).T
+        self.cv_observed_ = self._per_target(spectrum.observed[grid.rows].T).T
         self.cv_predictions_ = self.cv_observed_ - self._per_target(residuals).T
         self.multipliers_, self._validated_rows = grid.multipliers, grid.distinct_rows
         self.floors_ = spectrum.rescale(spectrum.floors)
@@ -147,7 +147,7 @@ class DeflooredPCRCV(TunedRegressor):
         spectrum, folds = self._decompose(table, Y, groups, ranks)
         grid = Grid(spectrum, folds, ranks, multipliers, margin=self.margin)
         choice = shares.best(grid.errors)
-        self._store_mixture(grid, Y, choice, grid.residuals_of_best())
+        self._store_mixture(grid, choice, grid.residuals_of_best())
         _, rank, column, _ = np.nonzero(choice)
         cut_short = self.max_components is None and ranks < len(spectrum.eigenvalues)
         if cut_short and rank.max() > 0.9 * ranks:
@@ -198,7 +198,7 @@ class DeflooredBlend(TunedRegressor):
         penalties = shares.extended(shares.BLEND_PENALTIES, spectrum)
         grid = Grid(spectrum, folds, shares.BLEND_RANKS, shares.BLEND_MULTIPLIERS, penalties)
         mixture = shares.blend(grid.errors, grid.distinct_rows)
-        self._store_mixture(grid, Y, mixture, grid.residuals(mixture))
+        self._store_mixture(grid, mixture, grid.residuals(mixture))
         self.rank_weights_ = self._per_target(mixture.sum(axis=(2, 3)))
         self.gains_ = self._per_target(grid.weights(mixture) * grid.spectrum.eigenvalues)
         return self

@@ -10,7 +10,7 @@ from dpcr.regression import secular
 from dpcr.regression.blocks import BLOCK_ENTRIES
 from dpcr.regression.floors import mean_floors
 from dpcr.regression.folds import Folds
-from dpcr.regression.spectrum import Spectrum
+from dpcr.regression.spectrum import GRAM_RANGE, Spectrum
 
 
 class HeldOut(NamedTuple):
@@ -54,11 +54,15 @@ def _join(parts: Iterable[HeldOut]) -> HeldOut:
 
 def _refit(whole: Spectrum, folds: Folds, ranks: int, penalties: NDArray) -> Iterator[HeldOut]:
     """Decompose each training fold."""
-    # A wide table's scores have its Gram matrix, so no fold needs the features again.
-    compress = whole.table.wide and len(whole.eigenvalues)
-    X, scale = (whole.scores(), 1.0) if compress else (whole.table.X, whole.table.scale)
+    # A held-out row that dwarfs its fold leaves its rounding error in the whole table's mean and
+    # scores. Short of that, a wide table's scores stand in for it: they have its Gram matrix.
+    Y = (whole.observed - whole.centre * np.median(whole.observed, axis=0)) / whole.y_scale
+    scores = whole.scores() if whole.table.wide else np.zeros((whole.n, 0))
+    least_variance = GRAM_RANGE * whole.eigenvalues.sum()
     for train, test in folds:
-        fold = Spectrum(X[train], whole.Y[train], centre=whole.centre, depth=ranks)
+        compress = scores[train].var(axis=0).sum() > least_variance
+        X, scale = (scores, 1.0) if compress else (whole.table.X, whole.table.scale)
+        fold = Spectrum(X[train], Y[train], centre=whole.centre, depth=ranks)
         eigenvalues = fold.eigenvalues * (fold.table.scale / scale) ** 2 * fold.n / whole.n
         loadings = fold.predict(X[test], np.diag(eigenvalues))
         responses = fold.responses * fold.y_scale
@@ -69,7 +73,7 @@ def _refit(whole: Spectrum, folds: Folds, ranks: int, penalties: NDArray) -> Ite
             np.tile(_pad(eigenvalues, ranks + 1), (len(test), 1)),
             np.tile(_pad(floors, ranks + 1), (len(test), 1)),
             _pad(loadings, ranks)[..., None] * _pad(responses.T, ranks).T,
-            whole.Y[test] - fold.y_mean,
+            Y[test] - fold.y_mean,
             np.swapaxes(loadings @ shrunk, 0, 1),
         )
 

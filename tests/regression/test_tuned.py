@@ -83,6 +83,18 @@ def test_leave_one_out_equals_refitting_on_small_integer_tables(seed):
     assert_path_equals_refits(DeflooredPCRCV().fit(X, y), X, y, list(LeaveOneOut().split(X)))
 
 
+@pytest.mark.parametrize("shape", [(12, 30), (30, 6)])
+@pytest.mark.parametrize("splitter", [None, KFold(3)])
+@pytest.mark.parametrize("response", [1, 1e8])
+def test_a_huge_row_does_not_blur_the_fold_that_leaves_it_out(shape, splitter, response):
+    for row in range(12):
+        X, y = table(*shape, seed=row)
+        X[row] *= 1e8
+        y[row] *= response
+        folds = list((splitter or LeaveOneOut()).split(X))
+        assert_path_equals_refits(DeflooredPCRCV(4, cv=splitter).fit(X, y), X, y, folds)
+
+
 @pytest.mark.parametrize("shape", [(24, 80), (40, 6)])
 @pytest.mark.parametrize(
     "splitter", [KFold(4), TimeSeriesSplit(3), ShuffleSplit(3, random_state=0)]
