@@ -2,24 +2,17 @@
 
 import math
 from collections.abc import Collection
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 from dpcr.errors import InputError
+from dpcr.errors import require_integer as integer
 
 
 def that(condition: object, message: str) -> None:
     """Require a relation between parameters. The message should name them."""
     if not condition:
         raise InputError(message)
-
-
-def integer(name: str, value: Any, at_least: float = 0, at_most: float = math.inf) -> None:
-    """Require a whole number in a closed range."""
-    whole = isinstance(value, Integral) and not isinstance(value, bool)
-    that(whole, f"{name} must be a whole number, not {value!r}")
-    that(value >= at_least, f"{name} must be at least {at_least:,}, not {value}")
-    that(value <= at_most, f"{name} must be at most {at_most:,}, not {value}")
 
 
 def number(name: str, value: Any, at_least: float = 0, at_most: float = math.inf) -> None:

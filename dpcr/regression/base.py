@@ -1,6 +1,6 @@
 """What the three estimators share as scikit-learn regressors."""
 
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -92,12 +92,6 @@ class SpectralRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         if not self._one_target:
             return values
         return values[0].item() if np.ndim(values[0]) == 0 else values[0]
-
-
-def require_rank(name: str, value: Any) -> None:
-    """Refuse anything but a whole number from 0 up."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 0:
-        raise InputError(f"{name} must be a whole number from 0 up, not {value!r}")
 
 
 def require_margin(margin: Any) -> None:

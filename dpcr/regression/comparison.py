@@ -1,6 +1,5 @@
 """Does de-flooring help on this table? Paired, nested cross-validation of it and its rivals."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from tqdm import tqdm
 
-from dpcr.errors import InputError
+from dpcr.errors import InputError, require_integer
 from dpcr.regression.folds import Split
 from dpcr.regression.methods import PCR_RANKS, held_out_predictions
 from dpcr.regression.outcomes import Comparison, Floor, Outcome
@@ -69,10 +68,11 @@ def compare(
     -------
     Comparison
     """
-    for name, value, least in ("folds", folds, 3), ("repeats", repeats, 1), ("seed", seed, 0):
-        optional = name != "seed" and value is None
-        if not optional and not (isinstance(value, Integral) and int(value) >= least):
-            raise InputError(f"{name} must be a whole number from {least} up, not {value!r}")
+    if folds is not None:
+        require_integer("folds", folds, 3)
+    if repeats is not None:
+        require_integer("repeats", repeats, 1)
+    require_integer("seed", seed)
     problem = Problem.of(X, y, groups, forward, times, scale, log_normalise)
     folds = folds or (5 if problem.times is None else 10)
     plans = []

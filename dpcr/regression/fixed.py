@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Tags
 
-from dpcr.errors import InputError
-from dpcr.regression.base import SpectralRegressor, is_non_negative, require_margin, require_rank
+from dpcr.errors import InputError, require_integer
+from dpcr.regression.base import SpectralRegressor, is_non_negative, require_margin
 from dpcr.regression.floors import (
     MARGIN,
     admissible,
@@ -76,7 +76,7 @@ class DeflooredPCR(SpectralRegressor):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit to (n, p) features, dense or sparse, and to responses of shape (n,) or (n, t)."""
-        require_rank("n_components", self.n_components)
+        require_integer("n_components", self.n_components)
         require_margin(self.margin)
         if not (
             is_non_negative(self.floor) or (isinstance(self.floor, str) and self.floor in RULES)

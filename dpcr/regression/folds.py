@@ -80,13 +80,13 @@ def forward_folds(times: np.ndarray, groups: np.ndarray, folds: int) -> list[Spl
     return splits
 
 
-def label_codes(name: str, labels: ArrayLike, rows: int) -> np.ndarray:
-    """Number the labels in their sorted order."""
+def label_codes(name: str, labels: ArrayLike, rows: int, *, ordered: bool = False) -> np.ndarray:
+    """Number the labels in their sorted order, which must have a meaning if they are `ordered`."""
     if np.shape(labels) != (rows,):
         raise InputError(f"{name} has shape {np.shape(labels)}, but X has {rows} rows")
     series = pd.Series(labels)
-    if name == "times" and series.dtype.kind not in "iufmM":
-        raise InputError("times must be numbers or dates, since text may sort in another order")
+    if ordered and series.dtype.kind not in "iufmM":
+        raise InputError(f"{name} must be numbers or dates, since text may sort in another order")
     codes = pd.factorize(series, sort=True)[0]
     if (codes < 0).any():
         raise InputError(f"{name} is missing in row {np.argmin(codes)} (from 0)")

@@ -77,7 +77,7 @@ class Problem:
         if groups is not None:
             labels = merge(labels, label_codes("groups", groups, len(Y)))
         order = np.arange(len(Y)) if forward else None
-        order = order if times is None else label_codes("times", times, len(Y))
+        order = order if times is None else label_codes("times", times, len(Y), ordered=True)
         return cls(X, Y, targets, labels, order, scale, repeated)
 
     def cohorts(self) -> list[tuple[np.ndarray, list[int]]]:

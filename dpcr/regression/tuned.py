@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dpcr.errors import InputError
+from dpcr.errors import InputError, require_integer
 from dpcr.regression import shares
-from dpcr.regression.base import SpectralRegressor, is_non_negative, require_margin, require_rank
+from dpcr.regression.base import SpectralRegressor, is_non_negative, require_margin
 from dpcr.regression.blocks import Matrix
 from dpcr.regression.floors import MARGIN, MULTIPLIERS
 from dpcr.regression.folds import Folds, split
@@ -130,7 +130,7 @@ class DeflooredPCRCV(TunedRegressor):
         one group at a time, or 20 folds if there are more groups than that.
         """
         if (ranks := self.max_components) is not None:
-            require_rank("max_components", ranks)
+            require_integer("max_components", ranks)
         require_margin(self.margin)
         multipliers = self.multipliers
         if (
