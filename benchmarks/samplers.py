@@ -58,8 +58,7 @@ def samplers() -> None:
             [population.n, population.m], np.arange(population.n, dtype=float)
         )
         for step in _seed_and_draws, _eigenvalues:
-            job = partial(step, degrees, SeedSequence(0))
-            least = min(timeit.repeat(job, timer=time.process_time, repeat=3, number=500)) / 500
+            least = _cpu_seconds(partial(step, degrees, SeedSequence(0)), calls=500)
             cells += [duration(least), f"{direct_times[figure] / least:,.0f}"]
         row(figure, *cells)
 
@@ -74,12 +73,12 @@ def _chapter_experiments() -> dict[str, Any]:
 
 
 def _seconds(experiment: Experiment, population: Population, replications: int) -> float:
-    rounds = []
-    for seed in range(3):
-        start = time.process_time()
-        replicate(partial(experiment, population), replications, seed, "benchmark")
-        rounds.append(time.process_time() - start)
-    return min(rounds) / replications
+    job = partial(replicate, partial(experiment, population), replications, 0, "benchmark")
+    return _cpu_seconds(job) / replications
+
+
+def _cpu_seconds(job: Callable[[], object], calls: int = 1) -> float:
+    return min(timeit.repeat(job, timer=time.process_time, repeat=3, number=calls)) / calls
 
 
 def _seed_and_draws(degrees: NDArray, parent: SeedSequence) -> NDArray:

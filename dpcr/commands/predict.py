@@ -2,21 +2,20 @@
 
 import io
 import sys
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
 from scipy import sparse
-from sklearn.metrics import euclidean_distances, r2_score
+from sklearn.metrics import r2_score
 
 from dpcr.commands import inputs
 from dpcr.commands.inputs import Treatment
 from dpcr.errors import InputError
-from dpcr.regression.preprocessing import log_normalised
+from dpcr.regression.preprocessing import distances, log_normalised
 from dpcr.regression.problem import Problem, as_numbers
 from dpcr.regression.tuned import DeflooredBlend
 from dpcr.tables.dataset import Layout, load_dataset
-from dpcr.tables.names import count, listing, quote
+from dpcr.tables.names import count, duplicated, listing, quote
 from dpcr.tables.new_rows import load_new_rows
 from dpcr.tables.write import csv_text, require_writable, write_files
 
@@ -36,7 +35,7 @@ def run(
     require_writable([out, coefficients], [train, new, layout.targets_file])
     data = load_dataset(train, layout)
     header = ["id", *(name + end for name in data.targets for end in ("", "_lower", "_upper"))]
-    if clashes := [name for name, n in Counter(header).items() if n > 1]:
+    if clashes := duplicated(header):
         raise InputError(f"The output would have two columns {listing(clashes)}. Rename a target.")
     fresh = load_new_rows(new, layout, data)
     problem = Problem.of(**inputs.arguments(data, treatment))
@@ -104,9 +103,8 @@ def _fit(
 def _far_from_training(problem: Problem, X: np.ndarray) -> np.ndarray:
     """Return which rows are three times further from the mean row than any training row."""
     training, preparation = problem.prepared(np.arange(len(problem.Y)))
-    mean = training.mean(axis=0)[None]
-    reach = euclidean_distances(training, mean).max()
-    return euclidean_distances(preparation.apply(X.copy()), mean).ravel() > 3 * reach
+    mean = training.mean(axis=0)
+    return distances(preparation.apply(X.copy()), mean) > 3 * distances(training, mean).max()
 
 
 def _labelled(labels: list[str], values: np.ndarray) -> list[list[object]]:

@@ -76,3 +76,11 @@ class Preparation:
         if self.divisors is not None:
             values /= self.divisors[columns]
         return X
+
+
+def distances(X: Any, point: np.ndarray) -> np.ndarray:
+    """Return each row's distance from a (p,) point, shape (n,). A dense X is overwritten."""
+    if sparse.issparse(X):
+        return np.sqrt(np.maximum(X.power(2).sum(axis=1) - 2 * (X @ point) + point @ point, 0))
+    X -= point
+    return np.sqrt(np.vecdot(X, X))

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from dpcr.errors import InputError
 from dpcr.regression.folds import INNER_FOLDS, Split, forward_folds, label_codes, shuffled_folds
-from dpcr.regression.preprocessing import Preparation, log_normalised, stored
+from dpcr.regression.preprocessing import Preparation, distances, log_normalised, stored
 from dpcr.regression.repeats import merge, repeated_rows
 from dpcr.regression.spectrum import require_within_limit
 
@@ -114,11 +114,7 @@ class Problem:
     def row_norms(self) -> np.ndarray:
         """Return each prepared row's distance from the mean row, shape (n,)."""
         X, _ = self.prepared(np.arange(len(self.Y)))
-        mean = X.mean(axis=0)
-        if sparse.issparse(X):
-            return np.sqrt(np.maximum(X.power(2).sum(axis=1) - 2 * (X @ mean) + mean @ mean, 0))
-        X -= mean
-        return np.sqrt(np.vecdot(X, X))
+        return distances(X, X.mean(axis=0))
 
     def _folds(self, rows: np.ndarray, folds: int, repeats: int, seed: int) -> list[Split]:
         if self.times is not None:

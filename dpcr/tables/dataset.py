@@ -1,6 +1,5 @@
 """From a user's files to the arrays of a regression, with an account of what was left out."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +9,7 @@ import numpy as np
 
 from dpcr.tables import columns, join, labels
 from dpcr.tables.copies import find_copies
-from dpcr.tables.names import Lookup, count, fold, listing, quote
+from dpcr.tables.names import Lookup, count, duplicated, fold, listing, quote
 from dpcr.tables.read import read_table
 from dpcr.tables.summaries import without_summaries
 from dpcr.tables.table import Table
@@ -180,7 +179,7 @@ def _account(data: Dataset, remarks: list[str]) -> list[str]:
             notes.append(f"For {quote(name)}, dropped {count(gaps, 'more row')} without a value.")
     notes += fillings(data.X, data.features)
     for kind, values in ("column names", data.features), ("ids", data.ids):
-        if repeated := [value for value, n in Counter(values).items() if n > 1]:
+        if repeated := duplicated(values):
             notes.append(f"These {kind} occur more than once: {listing(repeated, 5)}.")
     return notes
 

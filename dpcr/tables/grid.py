@@ -83,10 +83,9 @@ def from_rows(
         block = bisect_right(starts, row) - 1
         return cells[block][(row - starts[block]) * len(names) + column].as_py()
 
-    doubtful = None
+    doubtful = False
     if decimal is None:
         decimal, doubtful = numbers.decimal_mark(cells)
-        doubtful = None if decimal else doubtful
     mark = decimal or ("," if delimiter == ";" else ".")
     values, words, percentages = numbers.parse(cells, len(names), mark)
     lines = np.concatenate([part.lines for part in parts])

@@ -7,7 +7,7 @@ import numpy as np
 
 from dpcr.errors import InputError
 from dpcr.tables.columns import identifiers, is_row_number
-from dpcr.tables.names import count, fold, listing, quote
+from dpcr.tables.names import count, duplicated, fold, listing, quote
 from dpcr.tables.table import Table
 
 
@@ -30,7 +30,7 @@ def _match_rows(ids: list[str], source: str, other_ids: list[str], other_source:
     """Return the position of each id in `other_ids`, or -1. Ids match as they were typed."""
     shared = (set(ids) & set(other_ids)) - {""}
     for name, labels in ((source, ids), (other_source, other_ids)):
-        repeated = [label for label, n in Counter(labels).items() if n > 1 and label in shared]
+        repeated = [label for label in duplicated(labels) if label in shared]
         if repeated:
             raise InputError(f"The join is ambiguous: {name} repeats the id {listing(repeated)}.")
     spare = {_loosely(label): label for label in other_ids if label and label not in shared}

@@ -3,6 +3,7 @@
 import difflib
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
@@ -55,6 +56,11 @@ class Lookup:
         if near:
             return f"Did you mean {quote(next(n for n in names if fold(n) == near[0]))}?"
         return f"The columns are {listing(names)}."
+
+
+def duplicated(names: Sequence[str]) -> list[str]:
+    """Return the names that occur more than once, in order of first appearance."""
+    return [name for name, times in Counter(names).items() if times > 1]
 
 
 def quote(text: str) -> str:

@@ -44,18 +44,18 @@ def matches(cells: pa.Array, pattern: str) -> np.ndarray:
     return found.to_numpy(zero_copy_only=False)
 
 
-def decimal_mark(blocks: Sequence[pa.Array]) -> tuple[str | None, str | None]:
+def decimal_mark(blocks: Sequence[pa.Array]) -> tuple[str | None, bool]:
     """Let the cells that can be read in only one way vote on the decimal mark.
 
     Returns
     -------
     mark : "." or "," or None
         None without a vote.
-    doubtful : str or None
-        A cell such as 1.234 or 1,234, which has two readings.
+    doubtful : bool
+        Whether there was no vote, and a cell such as 1.234 or 1,234 has two readings.
     """
     points = commas = 0
-    doubtful = None
+    doubtful = False
     for block in blocks:
         characters = block.buffers()[2].to_pybytes()
         if b"." not in characters and b"," not in characters:
@@ -66,11 +66,12 @@ def decimal_mark(blocks: Sequence[pa.Array]) -> tuple[str | None, str | None]:
             point, comma = matches(cells, _SPELT["."]), matches(cells, _SPELT[","])
             points += int((point & ~comma).sum())
             commas += int((comma & ~point).sum())
-            if doubtful is None and (point & comma).any():
-                doubtful = cells[int(np.argmax(point & comma))].as_py()
+            doubtful |= bool((point & comma).any())
             if abs(points - commas) > 5_000:
-                return "." if points > commas else ",", doubtful
-    return ("." if points >= commas else ",") if points or commas else None, doubtful
+                return "." if points > commas else ",", False
+    if points or commas:
+        return "." if points >= commas else ",", False
+    return None, doubtful
 
 
 def parse(
