@@ -1,5 +1,6 @@
 """Donors, plates and other batches, found among the columns that are no features."""
 
+import re
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from scipy.special import fdtrc
 
 from dpcr.model.training import Training
 from dpcr.regression.replicates import merge
-from dpcr.tables.columns import named_like_a_batch
+from dpcr.tables.identifiers import BATCH_NAME
 
 
 class Batch(NamedTuple):
@@ -30,7 +31,7 @@ def find_batch(training: Training) -> Batch | None:
     Y, classes, found = training.Y, training.data.schema.classes, []
     rows, targets = np.arange(len(Y)), 1.0 * (np.unique(Y) == Y) if classes else Y
     for name, labels in training.data.labels.iloc[training.rows].items():
-        codes, named = pd.factorize(labels)[0], named_like_a_batch(str(name))
+        codes, named = pd.factorize(labels)[0], bool(re.search(BATCH_NAME, str(name)))
         known = rows if training.groups is None else training.groups
         groups = merge(np.where(codes < 0, -1 - rows, codes), known)
         count = groups.max() + 1

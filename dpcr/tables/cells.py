@@ -1,83 +1,155 @@
-"""From rows of text, or from a data frame, to a table. A stored number never becomes text."""
+"""From cells to a data frame: a float wherever a cell is surely a number, and else its text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
-from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from dpcr.errors import InputError
 from dpcr.tables import numbers
-from dpcr.tables.names import fold
+from dpcr.tables.names import ID_NAME, UNNAMED, fold
+from dpcr.tables.numbers import ABSENT, AMBIGUOUS, SIGNS, UNKNOWN, matches
 from dpcr.tables.schema import Layout
-from dpcr.tables.table import Table
+from dpcr.tables.source import Source, describe, spell
 
 MAX_CELLS = 100_000_000
-_BLOCK_CELLS = 50_000
-_PADDING = " \t\r\n\u00a0\u200b\ufeff"
 
 
-def require_size(source: object, size: int, limit: int, unit: str = "cells") -> None:
+def require_size(file: object, size: int, limit: int, unit: str = "cells") -> None:
     """Refuse a table past a stated limit."""
     if size > limit:
-        raise InputError(f"{source} is past the limit of {limit:,} {unit}.")
+        raise InputError(f"{file} is past the limit of {limit:,} {unit}.")
 
 
-def spell(cell: object) -> str:
-    """Return a cell as a spreadsheet shows it."""
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell).strip(_PADDING)
+def blank_out(values: np.ndarray, missing: Sequence[str]) -> None:
+    """Put NaN in place of the numbers that the user says stand for a missing value."""
+    for code in pd.Series(pd.to_numeric([*missing], errors="coerce")).dropna():
+        values[values == code] = np.nan
 
 
-def read_cells(
-    source: str, rows: Iterator[str], names: list[str], layout: Layout, delimiter: str | None
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return a table's numbers and its text, from rows with NUL between their cells."""
-    blocks, pool = [], pa.system_memory_pool()  # which can reuse what the rows leave
-    while batch := list(islice(rows, _BLOCK_CELLS // len(names) + 1)):
-        block = pc.split_pattern(pa.array(batch, pa.string()), "\0", memory_pool=pool).flatten()
-        padded = np.frombuffer(block.buffers()[2], np.int8).min(initial=127) <= ord(" ")
-        blocks.append(pc.utf8_trim(block, _PADDING) if padded else block)
-        require_size(source, sum(map(len, blocks)), MAX_CELLS)
-    values, spelt = numbers.parse(blocks, len(names), layout.decimal, delimiter)
-    # The columns that may hold labels stay as typed, so that 007 is not 7.
-    folded, wanted = pd.Index(map(fold, names)), [fold(layout.id or ""), fold(layout.groups or "")]
-    labels = folded.isin(wanted) | folded.str.contains("^id|id$") | (spelt.mean(axis=0) > 0.5)
-    labels[: 1 + np.argmin(folded.str.match(r"$|unnamed|index|level_0|\.\.\."))] = True
-    kept = spelt | labels
-    text = np.full((len(values), len(columns := np.flatnonzero(kept.any(axis=0)))), "", object)
-    text[kept[:, columns]] = pa.chunked_array(blocks).filter(kept.ravel())
-    return pd.DataFrame(values, copy=False), pd.DataFrame(text, columns=columns, dtype=object)
+def from_text(
+    file: str, names: list[str], blocks: Iterator[pa.Array], layout: Layout, delimiter: str
+) -> Source:
+    """Read the cells of a text file, from blocks that hold whole rows end to end."""
+    columns = describe(names)
+    labels = may_be_labels(columns, layout)
+    return _assemble(file, columns, *_parse(blocks, labels, layout, delimiter), labels, layout)
 
 
-def from_frame(source: str, frame: pd.DataFrame, layout: Layout, indexed: bool = True) -> Table:
-    """Make a table from a data frame, whose index comes first if it is `indexed`."""
+def from_frame(file: str, frame: pd.DataFrame, layout: Layout, indexed: bool = True) -> Source:
+    """Read typed data, whose index comes first if it is `indexed`. Only its text is parsed."""
     if not len(frame):
-        raise InputError(f"{source} has no rows.")
-    levels = frame.index.names if indexed else []
-    columns = (" ".join(map(spell, c)) if isinstance(c, tuple) else c for c in frame.columns)
-    names = [*(spell(name or "") for name in levels), *map(spell, columns)]
+        raise InputError(f"{file} has no rows.")
+    levels = [spell(name or "") for name in frame.index.names] if indexed else []
+    names = [" ".join(map(spell, c)) if isinstance(c, tuple) else spell(c) for c in frame.columns]
+    columns = describe(levels + names, len(levels))
+    labels = may_be_labels(columns, layout)
+
     frame = frame.reset_index(drop=not indexed, allow_duplicates=True)
-    plain = np.array([dtype.kind in "biuf" for dtype in frame.dtypes])
+    numeric = np.array([dtype.kind in "biuf" for dtype in frame.dtypes])
     values = np.full(frame.shape, np.nan)
-    values[:, plain] = frame.iloc[:, plain].to_numpy(dtype=float, na_value=np.nan)
-    others = np.union1d(0, np.flatnonzero(~plain | (abs(values) > 2**53).any(axis=0)))
-    cells = frame.iloc[:, others].astype(object).to_numpy()
-    stored = np.frompyfunc(_is_stored, 1, 1)(cells).astype(bool)
+    values[:, numeric] = frame.iloc[:, numeric].to_numpy(dtype=float, na_value=np.nan)
+    mixed = np.union1d(0, np.flatnonzero(~numeric | (abs(values) > 2**53).any(axis=0)))
+    cells = frame.iloc[:, mixed].astype(object).to_numpy()
+    stored = np.vectorize(_is_stored, [bool])(cells)
     # A stored number stands as 0, since it casts the same doubt on a 1.234 beside it.
-    unstored = np.where(stored, "0", np.where(pd.isna(cells), "", cells))
-    rows = ("\0".join([str(cell).replace("\0", "") for cell in row]) for row in unstored)
-    parsed, text = read_cells(source, rows, [names[j] for j in others], layout, None)
-    values[:, others] = np.where(stored, cells, parsed)
-    text = text.mask(stored[:, text.columns], "").set_axis(others[text.columns], axis=1)
-    return Table(source, names, pd.DataFrame(values, copy=False), text, layout.missing, len(levels))
+    rest = np.where(pd.isna(cells), "", np.where(stored, "0", cells))
+    block = pa.array(map(str, rest.ravel()), pa.string())
+    parsed, text = _parse(iter([block]), labels[mixed], layout, None)
+    values[:, mixed] = np.where(stored, cells, parsed)
+    text = text[~stored[text.row, text.column]]
+    return _assemble(file, columns, values, text.assign(column=mixed[text.column]), labels, layout)
 
 
 def _is_stored(cell: Any) -> bool:
-    """Whether a cell is a finite number. A whole number too long for a float may be an id."""
+    """Whether a cell is a number. A whole number too long for a float may be an id."""
     if isinstance(cell, int | np.integer):
         return abs(int(cell)) <= 2**53
-    return isinstance(cell, float | Decimal | np.floating) and abs(float(cell)) < np.inf
+    return isinstance(cell, float | Decimal | np.floating)
+
+
+def may_be_labels(columns: pd.DataFrame, layout: Layout) -> np.ndarray:
+    """Return which columns must be known as they were typed, so that 007 is not 7."""
+    classes = layout.target if layout.target_type == "classes" else ()
+    named = [fold(name) for name in (layout.id, layout.groups, *layout.covariate, *classes) if name]
+    labels = matches(columns.heading, ID_NAME) | columns.folded.isin(named).to_numpy()
+    added = (columns.part == "index") | matches(columns.folded, f"{UNNAMED}|^index$")
+    labels[: 1 + np.argmin([*added, False])] = True  # up to the first of the user's own
+    return labels
+
+
+def _parse(
+    blocks: Iterator[pa.Array], labels: np.ndarray, layout: Layout, delimiter: str | None
+) -> tuple[np.ndarray, pd.DataFrame]:
+    """Return each cell's number or NaN, and the row, column and text of those that are not plain.
+
+    If nothing settles the decimal mark, the delimiter's custom does; but not beside whole
+    numbers, as thousands stand. A cell left in doubt is NaN.
+    """
+    settled, blocks = (layout.decimal, blocks) if layout.decimal else numbers.vote(blocks)
+    mark = settled or ("," if delimiter == ";" else ".")
+    wary = not settled and delimiter != ","
+    values, places, cells = numbers.read_plain(blocks, mark, labels | wary)
+    rows, columns = np.divmod(places, len(labels))
+    values[rows, columns] = numbers.read_spelt(cells, mark)
+    if not settled:
+        ambiguous = matches(cells, AMBIGUOUS)
+        beside_whole = wary & np.isin(columns, columns[matches(cells, r"^-?\d+$")])
+        values.flat[places[ambiguous & (beside_whole | ~matches(cells, f"[{mark}]"))]] = np.nan
+    return values, pd.DataFrame({"row": rows, "column": columns, "cell": cells}, copy=False)
+
+
+def _assemble(
+    file: str, columns: pd.DataFrame, values: Any, text: pd.DataFrame, labels: Any, layout: Layout
+) -> Source:
+    """Make the frame, in which words, and numbers with the wrong sign, stay as text."""
+    is_number = ~np.isnan(values[text.row, text.column])
+    words = text[~is_number & ~matches(text.cell, UNKNOWN)]
+    if layout.missing:
+        words = words[~words.cell.map(fold).isin(map(fold, layout.missing))]
+    # A "none" or "-" is a word only beside other words, or where the user says there are labels.
+    feature = words.row if layout.transpose else words.column
+    words = words[feature.isin(feature[~matches(words.cell, ABSENT)]) | labels[words.column]]
+    padded = text.column[matches(text.cell, r"^0\d")]
+    typed = _overlay(values, text, np.unique(np.r_[np.flatnonzero(labels), words.column, padded]))
+    blank_out(values, layout.missing)
+    strays, percentages = _stray_signs(values, text, layout.transpose)
+
+    frame, unread = pd.DataFrame(values, copy=False), pd.concat([words, strays])
+    wordy = np.unique(unread.column)
+    frame[wordy] = _overlay(values, unread, wordy)
+    return Source(file, frame, columns, typed, percentages)
+
+
+def _overlay(values: np.ndarray, text: pd.DataFrame, columns: np.ndarray) -> pd.DataFrame:
+    """Return some columns, with their `text` in place of their numbers."""
+    cells, text = values[:, columns].astype(object), text[text.column.isin(columns)]
+    cells[text.row, np.searchsorted(columns, text.column)] = text.cell
+    return pd.DataFrame(cells, columns=columns, dtype=object)
+
+
+def _stray_signs(
+    values: np.ndarray, text: pd.DataFrame, features_in_rows: bool
+) -> tuple[pd.DataFrame, list[int]]:
+    """Return the cells without their feature's usual sign, and the features that are percentages.
+
+    A bare number will do among prices, and 0 anywhere.
+    """
+    if not matches(text.cell, f"[{SIGNS}]").any():
+        return text[:0], []
+    signs, axis = np.full(values.shape, " "), int(features_in_rows)
+    for sign in SIGNS:
+        signed = matches(text.cell, f"[{sign}]")
+        signs[text.row[signed], text.column[signed]] = sign
+    counted = (values > 0) | (values < 0)
+    counted &= (signs != " ") | (counted & (signs == "%")).any(axis, keepdims=True)
+    tally = [(counted & (signs == sign)).sum(axis, keepdims=True) for sign in SIGNS + " "]
+    usual = np.array([*SIGNS, " "])[np.argmax(tally, axis=0)]
+    rows, columns = np.nonzero(stray := counted & (signs != usual))
+    strays = pd.DataFrame({"row": rows, "column": columns})
+    strays = strays.merge(text[stray[text.row, text.column]], how="left")
+    strays["cell"] = strays.cell.astype(object).fillna(pd.Series(values[rows, columns]).map(spell))
+    return strays, np.flatnonzero((usual == "%") & (tally[0] > 0)).tolist()

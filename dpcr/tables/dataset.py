@@ -8,13 +8,16 @@ import numpy as np
 import pandas as pd
 
 from dpcr.errors import InputError
-from dpcr.tables import columns, labels, measurements
+from dpcr.tables import labels, measurements
+from dpcr.tables.identifiers import identifiers, ids_of
 from dpcr.tables.join import join
 from dpcr.tables.lazy import beside
+from dpcr.tables.lookup import named
 from dpcr.tables.names import count, duplicated, listing, quote
 from dpcr.tables.read import read_table
+from dpcr.tables.roles import assign_roles, possible_batches, unused_notes
 from dpcr.tables.schema import Layout, Schema
-from dpcr.tables.table import Table
+from dpcr.tables.source import Source, column, filled, numbers, only
 
 
 @dataclass
@@ -46,85 +49,83 @@ class Dataset:
 
 def load_dataset(file: str | Path, layout: Layout) -> Dataset:
     """Read a table, and its targets' file if it has one."""
-    table = read_table(file, layout)
-    table = join(table, layout) if layout.targets_file else table
-    targets = table.named(layout.target, joined=bool(layout.targets_file))
-    ids = columns.identifiers(table, layout)
+    source = read_table(file, layout)
+    source = join(source, layout) if layout.targets_file else source
+    targets = named(source, layout.target, joined=bool(layout.targets_file))
+    ids = identifiers(source, layout)
     if layout.weights:
-        table = _drop(table, ids, labels.weights(table, layout.weights) == 0, "of weight zero")
+        source = _drop(source, ids, labels.weights(source, layout.weights) == 0, "of weight zero")
     if targets:
-        unknown = np.isnan(labels.targets(table, targets, layout)[0]).all(axis=1)
-        table = _drop(table, ids, unknown, "without a target")
-    y, _ = labels.targets(table, targets, layout)
-    roles, advice = columns.assign_roles(table, layout, ids, targets, y)
-    measured = np.delete(np.arange(len(table.names)), list(roles))
-    others = sorted(j for j, role in roles.items() if role in ("feature", "covariate"))
-    if table.matrix is None:
-        blank = np.isnan(table.block(used := np.r_[measured, others])).all(axis=1)
-        for j in np.intersect1d(used, list(table.words)):
-            blank &= ~table.numbers.index.isin(table.words[j].index)
-        table = _drop(table, ids, blank, "without any feature")
+        unknown = np.isnan(labels.targets(source, targets, layout)[0]).all(axis=1)
+        source = _drop(source, ids, unknown, "without a target")
+    y, _ = labels.targets(source, targets, layout)
+    roles, advice = assign_roles(source, layout, ids, targets, y)
+    measured = source.columns.index.drop(list(roles))
+    others = sorted(key for key, role in roles.items() if role in ("feature", "covariate"))
+    if source.matrix is None:
+        blank = ~filled(source)[[*measured, *others]].any(axis=1).to_numpy()
+        source = _drop(source, ids, blank, "without any feature")
 
-    y, classes = labels.targets(table, targets, layout)
-    X = measurements.read_numbers(table, measured)
-    measurements.refuse_codes(table, measured, X, layout)
-    for j in others if classes else others + targets:
-        measurements.refuse_codes(table, [j], table.values(j)[:, None], layout)
-    schema = _describe(table, measured, others, targets)
-    schema.classes, schema.kind = classes, measurements.kind_of(table, X)
-    schema.id_name = table.names[ids[0]] if ids else None
-    schema.unused = [table.names[j] for j in roles]
-    extra, origins = labels.other_features(table, others, schema)
+    y, classes = labels.targets(source, targets, layout)
+    X = measurements.read_numbers(source, measured)
+    measurements.refuse_codes(source, measured, X, layout)
+    for key in others if classes else others + targets:
+        measurements.refuse_codes(source, [key], numbers(column(source, key))[:, None], layout)
+    schema = _describe(source, measured, others, targets)
+    schema.classes, schema.kind = classes, measurements.kind_of(source, X)
+    schema.id_name = source.columns.heading[ids[0]] if ids else None
+    schema.unused, schema.missing = source.columns.heading[[*roles]].tolist(), [*layout.missing]
+    extra, origins = labels.other_features(source, others, schema)
     if isinstance(X := beside(X, extra), np.ndarray):
         largest = np.nan_to_num(np.fmax(np.fmax.reduce(X), -np.fmin.reduce(X)))
         schema.sizes = [float(f"{size:.1g}") for size in largest.tolist()]
-    covariates = [k for k, j in enumerate(origins) if roles[j] == "covariate"]
-    categories = pd.Series(origins)[[table.names[j] in schema.levels for j in origins]]
+    covariates = [k for k, key in enumerate(origins) if roles[key] == "covariate"]
+    categories = pd.Series(origins)[source.columns.heading[origins].isin(schema.levels).to_numpy()]
     safe = labels.safe_unshrunk(
         extra, categories.drop(covariates, errors="ignore"), len(covariates)
     )
 
-    names, times = table.ids(ids), labels.times(table, layout)
-    groups = labels.groups(table, layout.groups) if layout.groups else None
-    notes = table.notes + columns.unused_notes(table, roles)
+    names, times = ids_of(source, ids), labels.times(source, layout)
+    groups = labels.groups(source, layout.groups) if layout.groups else None
+    notes = source.notes + unused_notes(source, roles)
     if groups is None and times is None and ids and roles[ids[0]] != "ignored":
         same = pd.factorize(np.array([name or row for row, name in enumerate(names)], object))[0]
         if 10 <= same.max() + 1 < len(names):  # fewer labels are no samples' names
             groups, notes = same, [*notes, "Rows with the same id were held out together."]
     return Dataset(
-        table.source,
+        source.file,
         X,
         y,
         names,
         schema,
         covariates=[schema.measured + k for k in covariates],
         categories=[schema.measured + k for k in safe if schema.measured],
-        weights=labels.weights(table, layout.weights) if layout.weights else None,
+        weights=labels.weights(source, layout.weights) if layout.weights else None,
         groups=groups,
         times=times,
-        labels=columns.possible_batches(table, roles),
+        labels=possible_batches(source, roles),
         notes=_account(X, y, names, schema, notes),
         advice=advice,
     )
 
 
-def _drop(table: Table, ids: list[int], rows: np.ndarray, reason: str) -> Table:
+def _drop(source: Source, ids: list[int], rows: np.ndarray, reason: str) -> Source:
     if rows.all():
-        raise InputError(f"{table.source} has only rows {reason}.")
-    which = listing(np.array(table.ids(ids))[rows].tolist(), 5) if rows.any() else ""
-    return table.only(~rows, f"Dropped {count(rows.sum(), 'row')} {reason}: {which}.")
+        raise InputError(f"{source.file} has only rows {reason}.")
+    which = listing(np.array(ids_of(source, ids))[rows].tolist(), 5) if rows.any() else ""
+    return only(source, ~rows, f"Dropped {count(rows.sum(), 'row')} {reason}: {which}.")
 
 
-def _describe(table: Table, measured: np.ndarray, others: list[int], targets: list[int]) -> Schema:
-    names = np.array(table.names, dtype=object)
-    schema = Schema(table.source, list(names[measured]), len(measured), list(names[targets]))
-    schema.others, schema.missing = list(names[others]), list(table.missing)
-    schema.percentages = list(names[table.percentages()])
-    if table.alleles is not None:
-        schema.alleles = table.alleles[measured - table.width].tolist()
-    for j, name in zip(others, schema.others, strict=True):
-        if labels.is_wordy(table, j):
-            schema.levels[name] = labels.levels_of(table, j)
+def _describe(source: Source, measured: pd.Index, others: list[int], targets: list[int]) -> Schema:
+    names = source.columns.heading
+    schema = Schema(source.file, names[measured].tolist(), len(measured), names[targets].tolist())
+    schema.others = names[others].tolist()
+    schema.percentages = names.filter(source.percentages).tolist()
+    if "alleles" in source.columns:
+        schema.alleles = source.columns.alleles[measured].tolist()
+    for key, name in zip(others, schema.others, strict=True):
+        if labels.is_wordy(cells := column(source, key)):
+            schema.levels[name] = labels.levels_of(cells)
             schema.features += [f"{name}={level}" for level in schema.levels[name][1:]]
         else:
             schema.features.append(name)

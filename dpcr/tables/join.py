@@ -6,44 +6,62 @@ import numpy as np
 import pandas as pd
 
 from dpcr.errors import InputError
-from dpcr.tables.columns import identifiers, is_row_number
+from dpcr.tables.identifiers import identifiers, ids_of, is_row_number
+from dpcr.tables.lookup import any_of, called, lacks
 from dpcr.tables.names import count, duplicated, fold, listing, quote
 from dpcr.tables.read import read_table
 from dpcr.tables.schema import Layout
-from dpcr.tables.table import Table
+from dpcr.tables.source import Source, column, describe
 
 
-def join(table: Table, layout: Layout) -> Table:
-    """Return the table with the columns of the targets' file, its id first, after its own."""
-    other = read_table(layout.targets_file or "", layout, either_way=True)
-    ids = identifiers(table, layout)
-    shared = other.any_of([layout.id, *(table.names[j] for j in ids[:1])])
-    other_ids = shared or identifiers(other, replace(layout, id=None))
-    if layout.id and not table.lookup(layout.id) and not other.lookup(layout.id):
-        raise table.lacks(layout.id)
-    for home, found in (table, ids), (other, other_ids):
+def join(source: Source, layout: Layout) -> Source:
+    """Return the source with the columns of the targets' file, its id first, after its own."""
+    ids = identifiers(source, layout)
+    id_names = [layout.id, *source.columns.heading[ids[:1]]]
+    other = _read_targets(replace(layout, id=next(filter(None, id_names), None)))
+    other_ids = any_of(other, id_names) or identifiers(other, replace(layout, id=None))
+    if layout.id and not called(source, layout.id) and not called(other, layout.id):
+        raise lacks(source, layout.id)
+    for home, found in (source, ids), (other, other_ids):
         # Row numbers would match whatever the order of the samples.
         if not found or (not layout.id and is_row_number(home, found[0])):
-            raise InputError(f"{home.source} has no id column to join by. Name one with --id.")
-    rows = _partners(table.ids(ids), table.source, other.ids(other_ids), other.source)
-    taken = [*dict.fromkeys([other_ids[0], *range(other.width), *other.any_of(layout.target)])]
-    second = other.take(taken, table.width)
-    # A row without a partner takes the label -1, which no row has.
-    lines = np.where(rows < 0, -1, other.numbers.index[rows])
-    numbers = second.numbers.reindex(lines).set_axis(table.numbers.index)
-    text = second.text.reindex(lines, fill_value="").set_axis(table.numbers.index)
-    notes = [*table.notes, *other.notes, f"Took the targets from {other.source}."]
-    if spare := len(other.numbers) - (rows >= 0).sum():
-        notes.append(f"Found no features for {count(spare, 'row')} of {other.source}.")
+            raise InputError(f"{home.file} has no id column to join by. Name one with --id.")
+    rows = _partners(ids_of(source, ids), source.file, ids_of(other, other_ids), other.file)
+    notes = [*source.notes, *other.notes, f"Took the targets from {other.file}."]
+    if spare := len(other.frame) - (rows >= 0).sum():
+        notes.append(f"Found no features for {count(spare, 'row')} of {other.file}.")
+
+    keys = other.frame.columns.union(any_of(other, layout.target)).drop(other_ids[0])
+    keys = keys.insert(0, other_ids[0])
+    new_keys = pd.Series(source.columns.index[-1] + 1 + np.arange(len(keys)), keys)
+    genes = pd.DataFrame({key: column(other, key) for key in keys if key not in other.frame})
+    lines = np.where(rows < 0, -1, other.frame.index[rows])  # no row has the label -1
+
+    def aligned(frame: pd.DataFrame) -> pd.DataFrame:
+        return (
+            frame.filter(keys).rename(columns=new_keys).reindex(lines).set_axis(source.frame.index)
+        )
+
+    columns = describe(other.columns.heading[keys].tolist()).set_axis(new_keys)
+    columns.loc[:, "part"] = "joined"
     return replace(
-        table,
-        names=[*table.names[: table.width], *second.names, *table.names[table.width :]],
-        numbers=table.numbers.join(numbers).copy(),  # as one block
-        text=table.text.join(text),
-        joined=list(numbers),
-        second_source=other.source,
+        source,
+        frame=source.frame.join(aligned(other.frame.join(genes))),
+        typed=source.typed.join(aligned(other.typed), how="outer"),
+        columns=pd.concat([source.columns, columns]),
+        percentages=[*source.percentages, *new_keys.filter(other.percentages)],
+        targets_file=other.file,
         notes=notes,
     )
+
+
+def _read_targets(layout: Layout) -> Source:
+    """Read the targets' file, which may be either way round if the features' file is transposed."""
+    upright = read_table(file := str(layout.targets_file), replace(layout, transpose=False))
+    if not layout.transpose or any_of(upright, layout.target):
+        return upright
+    turned = read_table(file, layout, keep_text=True)
+    return turned if any_of(turned, layout.target) else upright
 
 
 def _partners(ids: list[str], source: str, other_ids: list[str], other_source: str) -> np.ndarray:
@@ -71,29 +89,29 @@ def _partners(ids: list[str], source: str, other_ids: list[str], other_source: s
     return np.array([position.get(label, -1) for label in ids])
 
 
-def match_columns(wanted: list[str], table: Table) -> np.ndarray:
-    """Return the position in `table` of each feature, or -1. Exact matches come first."""
-    start = 0 if table.matrix is None else table.width
-    names = table.names[start:] if start else table.names[: table.width - len(table.joined)]
-    if wanted == names:
-        return start + np.arange(len(names))
-    keys = pd.Series(wanted + names, dtype=object)
-    if table.alleles is None:
+def match_columns(wanted: list[str], source: Source) -> np.ndarray:
+    """Return the key in `source` of each feature, or -1. Exact matches come first."""
+    parts = ["cells", "index"] if source.matrix is None else ["matrix"]
+    offered = source.columns.heading[source.columns.part.isin(parts)]
+    if wanted == (names := offered.tolist()):
+        return offered.index.to_numpy()
+    are_variants, spellings = "alleles" in source.columns, pd.Series(wanted + names, dtype=object)
+    if not are_variants:
         # R turns HLA-A into HLA.A, and people turn mass_kg into Mass kg.
-        loose = " " + keys.map(fold).str.replace(r"(?<=\w)[_.-](?=\w)", " ", regex=True)
-        keys = keys.where(keys.isin({*wanted} & {*names}), loose)
-    old, new = np.split(pd.factorize(keys)[0], [len(wanted)])
-    claims, offers = (np.bincount(each, minlength=len(keys))[old] for each in (old, new))
+        loose = " " + spellings.map(fold).str.replace(r"(?<=\w)[_.-](?=\w)", " ", regex=True)
+        spellings = spellings.where(spellings.isin({*wanted} & {*names}), loose)
+    old, new = np.split(pd.factorize(spellings)[0], [len(wanted)])
+    claims, offers = (np.bincount(each, minlength=len(spellings))[old] for each in (old, new))
     # Columns that share a name are told apart by position, if the whole order agrees.
     order = np.argsort(new, kind="stable")
     nth = pd.Series(old).groupby(old).cumcount().to_numpy()
-    found = start + order.take(np.searchsorted(new[order], old) + nth, mode="clip")
+    found = offered.index[order.take(np.searchsorted(new[order], old) + nth, mode="clip")]
     matched = claims == offers
     doubtful = np.where(matched, (claims > 1) & (np.diff(found[matched]) < 0).any(), offers > 0)
-    if doubtful.any() and table.alleles is None:  # such variants are only left out
+    if doubtful.any() and not are_variants:  # such variants are only left out
         k = np.argmax(doubtful)
         raise InputError(
             f"Cannot match the feature {quote(wanted[k])}: it names {claims[k]} of the training "
-            f"table's columns and {offers[k]} of {table.source}. Rename or --ignore it."
+            f"table's columns and {offers[k]} of {source.file}. Rename or --ignore it."
         )
     return np.where(matched & ~doubtful, found, -1)

@@ -1,5 +1,8 @@
 """The columns that are no measurements: categories, targets, groups, times and weights."""
 
+import re
+from collections import Counter
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -7,26 +10,31 @@ import pandas as pd
 
 from dpcr.errors import InputError
 from dpcr.regression.storage import dense
+from dpcr.tables.lookup import named
 from dpcr.tables.measurements import read_numbers
 from dpcr.tables.names import fold, quote
 from dpcr.tables.numbers import UNKNOWN, matches
 from dpcr.tables.schema import Layout, Schema
-from dpcr.tables.table import Table
+from dpcr.tables.source import Source, column, is_text, numbers, require, spell, spelt, words
 
 DATE_NAMES = ("date", "timestamp")
-_LIMIT = r"(?i)[<>≤≥]|(b?lo[dq]|bdl|blq|n\.?d\.?)$"
-_WITH_UNIT = r"^[~+-]?\d[\d.,]* ?([^\d\s]{1,8})$"
+_LIMIT = r"(?i)^([<>≤≥]|(b?lo[dq]|bdl|blq|n\.?d\.?)$)"
+_WITH_UNIT = re.compile(r"[~+-]?\d[\d.,]* ?([^\d\s]{1,8})$")
 
 
-def _label(cell: str) -> str:
-    return fold(cell).rstrip(".")
+@lru_cache(maxsize=10_000)
+def _label(cell: str) -> str | None:
+    return None if re.match(UNKNOWN, cell) else fold(cell).rstrip(".")
 
 
-def labels_of(table: Table, column: int) -> pd.Series:
-    """Return a column with "Oslo" and "oslo." as one label, and NaN where it is unknown."""
-    cells, missing = table.cells(column), [*map(_label, table.missing)]
-    labels = cells.map({cell: _label(cell) for cell in cells.unique()}).astype(object)
-    return labels.mask(matches(labels, f"^({UNKNOWN})$") | labels.isin(missing))
+def labels_of(cells: pd.Series) -> pd.Series:
+    """Return a column with "Oslo" and "oslo." as one label, and None where it is unknown."""
+    return pd.Series([_label(spell(cell)) for cell in cells.tolist()], cells.index, object)
+
+
+def labelled(source: Source, key: int) -> pd.Series:
+    """Return a column of groups or classes as it was typed, with NaN for a gap."""
+    return column(source, key, typed=True).where(column(source, key).notna())
 
 
 def are_few(labels: pd.Series) -> bool:
@@ -34,44 +42,49 @@ def are_few(labels: pd.Series) -> bool:
     return labels.nunique() <= min(labels.count() / 2, 9 + labels.count() / 20, 100)
 
 
-def is_wordy(table: Table, column: int) -> bool:
+def is_wordy(cells: pd.Series) -> bool:
     """Whether a column holds words, and not measurements with "<LOD", units or a stray mark."""
-    if not table.is_text(column):
+    if not is_text(cells):
         return False
-    words, numbers = table.words[column], pd.Series(table.values(column)).nunique()
-    if numbers and (words.str.match(_LIMIT).all() or numbers > max(words.nunique(), 3)):
+    found, distinct = words(cells), pd.Series(numbers(cells)).nunique()
+    if distinct and (matches(found, _LIMIT).all() or distinct > max(found.nunique(), 3)):
         return False
-    units = words.str.extract(_WITH_UNIT, expand=False)
-    return are_few(words) or not (units == units.iloc[0]).all()
+    units = {match and match[1] for match in map(_WITH_UNIT.match, found.unique())}
+    return None in units or len(units) > 1 or are_few(found)
 
 
-def levels_of(table: Table, column: int) -> list[str]:
+def is_prose(cells: pd.Series) -> bool:
+    """Whether a column holds dates or remarks."""
+    dates = matches(words(cells), r"^\d{1,4}[./-]\d\d?[./-]\d{1,4}").all()
+    return bool(dates or re.fullmatch("(note|remark|comment)s?", fold(cells.name)))
+
+
+def levels_of(cells: pd.Series) -> list[str]:
     """Return the levels, the commonest first, each as it is first spelt."""
-    cells = table.cells(column)
-    found = cells.groupby(labels_of(table, column)).agg(["first", "size"])
-    levels = found.sort_values("size", ascending=False, kind="stable")["first"].tolist()
-    return ["", *levels] if len(levels) == 1 and (cells == "").any() else levels  # a tick, or none
+    labels = labels_of(cells).tolist()
+    counts = Counter(sorted(label for label in labels if label is not None))
+    levels = [spell(cells.iloc[labels.index(label)]) for label, _ in counts.most_common()]
+    return ["", *levels] if len(levels) == 1 and cells.hasnans else levels  # a tick, or none
 
 
-def codes(table: Table, column: int, levels: list[str]) -> np.ndarray:
+def codes(cells: pd.Series, levels: list[str]) -> np.ndarray:
     """Return each row's position among `levels`: -1 for another word, and NaN for none."""
-    labels = labels_of(table, column)
-    found = pd.Index([*map(_label, levels)]).get_indexer(labels.where(labels.notna(), ""))
-    return np.where(labels.isna() & (found < 0), np.nan, found)
+    known = {None: np.nan} | {_label(level): k for k, level in enumerate(levels)}
+    return np.array([known.get(label, -1) for label in labels_of(cells)], dtype=float)
 
 
-def other_features(table: Table, others: list[int], schema: Schema) -> tuple[np.ndarray, Any]:
+def other_features(source: Source, others: list[int], schema: Schema) -> tuple[np.ndarray, Any]:
     """Return the features that follow the measurements, and the column behind each.
 
     A category has an indicator for each level but the first, NaN in a row that has none of them.
     """
-    blocks = [np.empty((len(table.numbers), 0))]
-    for column, name in zip(others, schema.others, strict=True):
+    blocks = [np.empty((len(source.frame), 0))]
+    for key, name in zip(others, schema.others, strict=True):
         if name in schema.levels:
-            found = codes(table, column, levels := schema.levels[name])[:, None]
+            found = codes(column(source, key), levels := schema.levels[name])[:, None]
             blocks.append(np.where(found >= 0, found == np.arange(1, len(levels)), np.nan))
         else:
-            blocks.append(dense(read_numbers(table, [column])))
+            blocks.append(dense(read_numbers(source, [key])))
     return np.hstack(blocks), np.repeat(np.array(others, int), [b.shape[1] for b in blocks[1:]])
 
 
@@ -88,55 +101,61 @@ def safe_unshrunk(extra: np.ndarray, categories: pd.Series, taken: int) -> list[
     return sound.index[sound.isin(chosen)].tolist()
 
 
-def targets(table: Table, columns: list[int], layout: Layout) -> tuple[np.ndarray, Any]:
+def targets(source: Source, keys: list[int], layout: Layout) -> tuple[np.ndarray, Any]:
     """Return y, and the classes if it holds their positions."""
     kind = layout.target_type
-    wordy = [j for j in columns if kind == "classes" or (not kind and is_wordy(table, j))]
+    wordy = [j for j in keys if kind == "classes" or (not kind and is_wordy(column(source, j)))]
     if not wordy:
-        return dense(read_numbers(table, columns)).astype(float), None
-    name, labels = quote(table.names[wordy[0]]), labels_of(table, wordy[0])
+        return dense(read_numbers(source, keys)).astype(float), None
+    labels = labels_of(cells := labelled(source, wordy[0]))
     if labels.nunique() > max(labels.count() / 2, 2):
         raise InputError(
-            f"The target {name} holds text that seldom repeats, such as "
+            f"The target {quote(cells.name)} holds text that seldom repeats, such as "
             f"{quote(labels.dropna().iloc[0])}. It must be numbers, or a few classes."
         )
-    if len(columns) > 1:
-        raise InputError(f"The target {name} holds classes, so it must be the only target.")
-    levels = filter(None, levels_of(table, wordy[0]))
+    if len(keys) > 1:
+        raise InputError(
+            f"The target {quote(cells.name)} holds classes, so it must be the only target."
+        )
+    levels = filter(None, levels_of(cells))
     classes = sorted(levels, key=lambda level: level.zfill(20) if level.isdigit() else level)
-    return codes(table, wordy[0], classes)[:, None], classes
+    return codes(cells, classes)[:, None], classes
 
 
-def weights(table: Table, name: str) -> np.ndarray:
-    values = dense(read_numbers(table, [column := table.named([name])[0]])).ravel()
-    table.require(values >= 0, column, "is no weight: every row needs one, from 0 up.")
+def weights(source: Source, name: str) -> np.ndarray:
+    values = dense(read_numbers(source, [key := named(source, [name])[0]])).ravel()
+    require(source, values >= 0, key, "is no weight: every row needs one, from 0 up.")
     return values
 
 
-def groups(table: Table, name: str) -> np.ndarray:
-    labels = labels_of(table, column := table.named([name])[0])
-    table.require(labels.notna(), column, "is no label: every row needs a value for its group.")
+def groups(source: Source, name: str) -> np.ndarray:
+    labels = labels_of(labelled(source, key := named(source, [name])[0]))
+    require(source, labels.notna(), key, "is no label: every row needs a value for its group.")
     return labels.to_numpy(dtype=str)
 
 
-def times(table: Table, layout: Layout) -> np.ndarray | None:
+def times(source: Source, layout: Layout) -> np.ndarray | None:
     """Return the rows' times, and refuse `--forward` if the table's own dates say otherwise."""
     if layout.time:
-        found = _as_times(table, column := table.named([layout.time])[0])
+        found = _as_times(column(source, key := named(source, [layout.time])[0]))
         complaint = "is neither a number nor a date with the year first, such as 2024-02-01."
-        table.require(np.isfinite(found), column, complaint)
+        require(source, np.isfinite(found), key, complaint)
         return found
-    for column, name in enumerate(table.names[: table.width] if layout.forward else ()):
-        if fold(name) in DATE_NAMES or (column == 0 and table.is_text(0)):
-            steps = np.diff(_as_times(table, column), prepend=-np.inf)
-            complaint = f"is earlier than the row above. Use --time {quote(name)}, not --forward."
-            table.require(~(steps < 0), column, complaint)
-    return np.arange(len(table.numbers)) if layout.forward else None
+    if not layout.forward:
+        return None
+    names = source.columns.folded[source.frame.columns]
+    dated = names.isin(DATE_NAMES)
+    dated.iloc[0] |= is_text(source.frame.iloc[:, 0])
+    for key in names.index[dated]:
+        steps = np.diff(_as_times(cells := column(source, key)), prepend=-np.inf)
+        complaint = f"is earlier than the row above. Use --time {quote(cells.name)}, not --forward."
+        require(source, ~(steps < 0), key, complaint)
+    return np.arange(len(source.frame))
 
 
-def _as_times(table: Table, column: int) -> np.ndarray:
+def _as_times(cells: pd.Series) -> np.ndarray:
     """Read numbers, or dates with the year first: 01/02/2024 has two readings."""
-    if not table.is_text(column):
-        return table.values(column)
-    dates = pd.to_datetime(table.cells(column), format="ISO8601", errors="coerce", utc=True)
+    if not is_text(cells):
+        return numbers(cells)
+    dates = pd.to_datetime(spelt(cells), format="ISO8601", errors="coerce", utc=True)
     return (dates - dates.min()).dt.total_seconds().to_numpy()

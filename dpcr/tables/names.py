@@ -5,13 +5,16 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
+# What pandas, readr and Parquet call a column that had no name.
+UNNAMED = r"(?i)^(unnamed: \d+(\.\d+)?|\.\.\.\d+|__index_level_\d+__)?$"
+ID_NAME = r"([ _.-](?i:id)|[a-z]I[Dd])$|^(?i:id([ _.-].*)?|index|level_0)$"
 _NUMERAL = re.compile(r"-?(0|[1-9]\d*)[.,]\d+")
 
 
 def fold(name: str) -> str:
     """Forget case, stray spaces, Unicode form, NumPy's "# ", and how 900.0 is spelt."""
     if name.isascii() and name.isalnum():  # most of two million variants
-        return name.lower()
+        return name if name.islower() else name.lower()  # which spares a copy
     name = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removeprefix("# ")
     return name.replace(",", ".").rstrip("0").rstrip(".") if _NUMERAL.fullmatch(name) else name
 

@@ -1,6 +1,5 @@
 """PLINK genotypes: reading them, and matching two files' variants by allele."""
 
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,13 +12,13 @@ from dpcr.tables.cells import from_frame
 from dpcr.tables.lazy import LazyTable
 from dpcr.tables.names import count
 from dpcr.tables.schema import Layout
-from dpcr.tables.table import Table
+from dpcr.tables.source import Source, with_matrix
 
 NO_CALL = -127
 _COMPLEMENT = str.maketrans("ACGT", "TGCA")
 
 
-def read_bed(path: Path, layout: Layout) -> Table:
+def read_bed(path: Path, layout: Layout) -> Source:
     """Open a .bed file. Its .fam file gives the annotations, and its .bim file the variants."""
     from bed_reader import open_bed
 
@@ -43,24 +42,26 @@ def read_bed(path: Path, layout: Layout) -> Table:
     matrix = LazyTable.of(lambda *index: bed.read(index, "int8"), bed.shape, np.int8, NO_CALL)
     pair = cache(lambda counted, other: f"{counted}/{other}".upper())  # one string for each kind
     alleles = np.array([*map(pair, bim.counted.tolist(), bim.other.tolist())], dtype=object)
-    table = from_frame(str(path), fam.set_index("IID")[["FID", "sex", "phenotype"]], layout)
-    return replace(table, names=[*table.names, *bim.name.tolist()], matrix=matrix, alleles=alleles)
+    samples = from_frame(str(path), fam.set_index("IID")[["FID", "sex", "phenotype"]], layout)
+    return with_matrix(samples, matrix, bim.name.tolist(), alleles=alleles)
 
 
-def align(table: Table, found: np.ndarray, alleles: list[str]) -> tuple[LazyTable, Any, list[str]]:
+def align(
+    source: Source, found: np.ndarray, alleles: list[str]
+) -> tuple[LazyTable, Any, list[str]]:
     """Return the `found` columns as counts of the training `alleles`, those absent, and a note.
 
     An A/T or C/G variant reads alike on both strands. Its letters are trusted only if no other
     variant shows that the files differ in strand.
     """
-    assert table.alleles is not None
-    columns = np.maximum(found - table.width, 0)
-    compared = np.array([*map(cache(_compare), alleles, table.alleles[columns])], dtype=np.int8)
+    variants = source.columns.alleles.dropna()
+    columns = np.maximum(found - variants.index[0], 0)
+    compared = np.array([*map(cache(_compare), alleles, variants.iloc[columns])], dtype=np.int8)
     sign, turned, symmetric = (compared * (found >= 0)[:, None]).T
     sign[(symmetric > 0) & turned.any()] = 0
 
     def read(rows: np.ndarray, at: np.ndarray) -> np.ndarray:
-        block = table.matrix[rows, columns[at]]
+        block = source.matrix[rows, columns[at]]
         swapped = block[:, sign[at] < 0]
         block[:, sign[at] < 0] = np.where(swapped == NO_CALL, swapped, 2 - swapped)
         block[:, sign[at] == 0] = NO_CALL
@@ -73,7 +74,7 @@ def align(table: Table, found: np.ndarray, alleles: list[str]) -> tuple[LazyTabl
         f"{((sign == 0) & (found >= 0)).sum() - doubtful:,} with other alleles, and {doubtful:,} "
         "A/T or C/G variants whose strand cannot be told."
     )
-    return LazyTable.of(read, (len(table.numbers), len(found)), np.int8, NO_CALL), sign == 0, [note]
+    return LazyTable.of(read, (len(source.frame), len(found)), np.int8, NO_CALL), sign == 0, [note]
 
 
 def _compare(old: str, new: str) -> tuple[int, bool, bool]:

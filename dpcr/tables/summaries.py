@@ -3,10 +3,11 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from dpcr.tables.names import listing
 from dpcr.tables.numbers import matches
-from dpcr.tables.table import Table
+from dpcr.tables.source import Source, column, numbers, only
 
 _STATISTICS = {
     "sum": "(sub-?|grand )?totals?|sum",
@@ -19,24 +20,27 @@ _STATISTICS = {
 _WHOLE, _WITHIN = "(?i)^({})[:.]*$", r"(?i)(^|[\W_])({})($|[\W_])"
 
 
-def without_summaries(table: Table, features_in_rows: bool = False) -> Table:
+def without_summaries(source: Source, features_in_rows: bool = False) -> Source:
     """Drop the rows, wherever they stand, whose numbers summarise other rows."""
-    if table.matrix is not None:
-        return table
-    summary = _named_summaries(table, _WHOLE if features_in_rows else _WITHIN)
-    values = np.nan_to_num(table.numbers.iloc[:, :: max(table.width // 20, 1)])
+    if source.matrix is not None:
+        return source
+    frame = source.frame
+    wordy = [key for key in frame.columns[:3] if frame[key].dtype != float]
+    labels = pd.DataFrame({key: column(source, key, typed=True) for key in wordy}, frame.index)
+    values = frame.iloc[:, :: frame.shape[1] // 200 + 1].apply(numbers).reset_index(drop=True)
+    summary = _named_summaries(labels, values, _WHOLE if features_in_rows else _WITHIN)
+    values = np.nan_to_num(values.iloc[:, :: max(values.shape[1] // 20, 1)])
     # Subtotals under their rows, or above them (perhaps with a grand total last), then totals.
     for order in np.s_[:], np.s_[-2::-1], np.s_[::-1], np.s_[:]:
         rows = np.flatnonzero(~summary)[order]
         summary[rows[_sums(values[rows])]] = True
-    labels = table.text[summary].itertuples(name=None)
-    which = [next(filter(None, text), f"row {table.header_line + k + 1}") for k, *text in labels]
-    return table.only(~summary, f"Skipped the summaries in {table.source}: {listing(which)}.")
+    found = labels[summary].itertuples(name=None)
+    which = [next(filter(None, text), f"row {source.header_line + k + 1}") for k, *text in found]
+    return only(source, ~summary, f"Skipped the summaries in {source.file}: {listing(which)}.")
 
 
-def _named_summaries(table: Table, form: str) -> np.ndarray:
+def _named_summaries(labels: pd.DataFrame, values: pd.DataFrame, form: str) -> np.ndarray:
     """Return which rows name a statistic, and hold it for all rows or for those beside them."""
-    labels, values = table.text.filter(range(3)), table.numbers.iloc[:, :: table.width // 200 + 1]
 
     def name(form: str, *statistics: str) -> Any:
         pattern = form.format("|".join(_STATISTICS[each] for each in statistics))
@@ -58,6 +62,7 @@ def _named_summaries(table: Table, form: str) -> np.ndarray:
         for expected in samples.agg(statistic), runs[:-1], runs[1:]:
             agree = filled & (unlike | (abs(rows - expected.to_numpy()) <= 0.03 * (high - low)))
             summary[named] |= name(form, statistic)[named] & (2 * agree.sum(1) >= needed.clip(1))
+    summary[named] |= closing[named] & np.isnan(rows).all(axis=1)  # as a CV in per cent is
     return summary | np.logical_or.accumulate(summary & closing)
 
 

@@ -77,8 +77,8 @@ def test_counts_and_ordinary_values_are_no_codes(frame, seed):
 @pytest.mark.parametrize(
     ("spellings", "cell"),
     [
-        (["{}", "{}%"], "is among cells with %"),
-        (["${}", "${}", "€{}"], r"'€.*' is among cells with \$"),
+        (["{}", "{}%"], "' differs from its column in a per cent"),
+        (["${}", "${}", "€{}"], "'€.*' differs from its column in a .* currency sign"),
         (["{}", "<LOD", "<LOD"], "'<LOD' is not .*--missing"),
         (["{}", "trace", "trace"], "'trace' is not"),
         (["{} kg"], "kg' is not"),
@@ -297,3 +297,50 @@ def test_new_rows_from_a_data_frame_bring_their_targets(frame):
     assert new.ids == list(frame.index)
     assert_array_equal(np.hstack([new.X, new.y]), frame[["c", "a", "y"]])
     assert load_new_rows(frame.drop(columns="y"), Layout(), schema).y is None
+
+
+@pytest.mark.parametrize("corner", ["gene", "", None])
+def test_labels_under_the_header_of_a_table_to_transpose(frame, corner):
+    turned = frame.assign(kind=["u", "v", "w"] * 20)[["kind", *"abcy"]].T
+    turned.to_csv("t.csv", index_label=False if corner is None else corner)
+    data = load_dataset("t.csv", Layout(["kind"], transpose=True))
+    assert (data.ids, data.schema.classes) == (list(frame.index), ["u", "v", "w"])
+    assert_array_equal(data.X, frame)
+
+
+def test_labels_in_a_row_stay_as_typed(frame):
+    tubes = [f"{i:03}" for i in range(1, 61)]
+    turned = frame.assign(tube=tubes, donor=["01", "1", "2"] * 20).T
+    data = load(turned, transpose=True, id="tube", groups="donor")
+    assert (data.ids, list(data.groups[:3])) == (tubes, ["01", "1", "2"])
+
+
+def test_a_level_called_none_is_known_among_new_rows_without_another(frame):
+    frame = frame.assign(dose=["low", "low", "none"] * 20)
+    assert new_rows(frame[2:3], load(frame)).X[0, 3] == 1
+
+
+def test_classes_keep_their_signs(frame):
+    data = load(frame.assign(y=["sham", "control", "5%"] * 20))
+    assert data.schema.classes == ["5%", "control", "sham"]
+    assert new_rows(frame[:1].assign(y="5%"), data).y[0, 0] == 0
+
+
+def test_a_missing_code_spares_the_ids(frame):
+    data = load(frame.set_axis(pd.RangeIndex(1, 61, name="X")), missing=["9"])
+    assert (data.ids[8], data.features) == ("9", ["a", "b", "c"])
+
+
+def test_a_sign_in_a_summary_row_is_no_mix(frame):
+    spread = pd.DataFrame("20%", ["CV"], frame.columns)
+    assert_array_equal(load(pd.concat([frame, spread])).X, frame[[*"abc"]])
+
+
+def test_each_feature_of_a_transposed_table_has_its_own_sign(frame):
+    turned = frame.assign(a=frame.a.map("{}%".format)).T
+    data = load(turned, transpose=True)
+    assert_allclose(data.X[:, 0], frame.a / 100)
+    assert data.schema.percentages == ["a"]
+    turned.loc["a", "s4"] = 12
+    with pytest.raises(InputError, match="row 'a', column 's4': '12' differs"):
+        load(turned, transpose=True)

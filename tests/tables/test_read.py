@@ -1,4 +1,6 @@
 import gzip
+import os
+import threading
 
 import numpy as np
 import openpyxl
@@ -8,8 +10,9 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from dpcr.errors import InputError
-from dpcr.tables import cells, read
+from dpcr.tables import cells, read, text
 from dpcr.tables.dataset import Layout, load_dataset
+from dpcr.tables.identifiers import ids_of
 from dpcr.tables.new_rows import load_new_rows
 
 CLEAN = "id,Größe,a,b\n007,1.5,1234.5,-2\ns2,2.25,,3e-2\ns3,4,0.125,7\n"
@@ -150,7 +153,7 @@ def test_a_stored_number_never_becomes_thousands(tmp_path):
         book.active.append(row)
     book.save(tmp_path / "t.xlsx")
     table = read_table(tmp_path / "t.xlsx")
-    assert (table.ids([0]), list(table.values(1))) == (["7", "8"], [1.234, 2.345])
+    assert (ids_of(table, [0]), list(table.frame[1])) == (["7", "8"], [1.234, 2.345])
 
 
 @pytest.mark.parametrize("kind", [np.array, sparse.csr_matrix, sparse.csc_matrix])
@@ -193,12 +196,12 @@ def test_random_tables_survive_exactly_across_blocks(tmp_path, seed):
     )
     frame.to_csv(tmp_path / "t.csv", sep=";" if seed % 3 else ",", decimal="," if seed % 3 else ".")
     table = read_table(tmp_path / "t.csv")
-    assert_array_equal(table.numbers.iloc[:, 1:], values)
-    assert table.ids([0]) == list(frame.index)
+    assert_array_equal(table.frame.iloc[:, 1:], values)
+    assert ids_of(table, [0]) == list(frame.index)
 
 
 @pytest.mark.parametrize(
-    "text",
+    "content",
     [
         "id;y\na;1.234\nb;2.345\n",
         'id,y\na,"1,234"\nb,"2,345"\n',
@@ -206,16 +209,16 @@ def test_random_tables_survive_exactly_across_blocks(tmp_path, seed):
         "id;y\na;1,234\nb;987\n",
     ],
 )
-def test_two_readings_of_a_number_need_a_choice(save, text):
+def test_two_readings_of_a_number_need_a_choice(save, content):
     with pytest.raises(InputError, match=r"row 2 \('a'\), column 'y'.*--decimal"):
-        load_dataset(save(text), Layout(["y"]))
-    readings = {read_table(save(text), decimal=mark).values(1)[0] for mark in ".,"}
+        load_dataset(save(content), Layout(["y"]))
+    readings = {read_table(save(content), decimal=mark).frame[1][0] for mark in ".,"}
     assert readings == {1.234, 1234}
 
 
-@pytest.mark.parametrize("text", ["id,y\na,1.234\nb,2\n", "id;y\na;1,234\nb;2,345\n"])
-def test_custom_settles_three_decimals(save, text):
-    assert read_table(save(text)).values(1)[0] == 1.234
+@pytest.mark.parametrize("content", ["id,y\na,1.234\nb,2\n", "id;y\na;1,234\nb;2,345\n"])
+def test_custom_settles_three_decimals(save, content):
+    assert read_table(save(content)).frame[1][0] == 1.234
 
 
 @pytest.mark.parametrize(
@@ -245,6 +248,37 @@ def test_size_limits(save, monkeypatch):
     monkeypatch.setattr(cells, "MAX_CELLS", 10)
     with pytest.raises(InputError, match="limit of 10 cells"):
         read_table(save(CLEAN))
-    monkeypatch.setattr(read, "MAX_BYTES", 500)
+    monkeypatch.setattr(text, "MAX_BYTES", 500)
     with pytest.raises(InputError, match="limit of 500 bytes"):
         read_table(save(gzip.compress(CLEAN.encode() * 50), "t.csv.gz"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("name", ["t.csv", "t.csv.gz"])
+def test_the_only_accent_may_be_the_last_letter_of_a_long_file(save, encoding, name):
+    content = ("y,a,id\n" + "1.5,2,s\n" * 80_000 + "2.5,3,José").encode(encoding)
+    table = read_table(save(gzip.compress(content) if name.endswith("gz") else content, name))
+    assert ids_of(table, [2])[-1] == "José"
+    assert bool(table.notes) == (encoding == "cp1252")
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    threading.Thread(target=pipe.write_bytes, args=[GERMAN.encode("cp1252")], daemon=True).start()
+    assert_is_clean(load_dataset(pipe, Layout(["Größe"])))
+
+
+def test_a_quotation_left_open_in_the_last_column_swallows_no_rows(save):
+    with pytest.raises(InputError, match="row 2: a quotation mark is never closed"):
+        read_table(save('y,a,note\n1,2,"fine\n3,4,ok\n5,6,ok\n'))
+
+
+def test_a_late_cell_settles_the_decimal_mark(save):
+    table = read_table(save("y\ta\n" + "1.234\t987\n" * 20_000 + "987\t0,5\n" * 30))
+    assert table.frame.iloc[[0, -1]].to_numpy().tolist() == [[1234, 987], [987, 0.5]]
+
+
+def test_numerals_of_other_scripts_are_words(save):
+    rows = "".join(f"{k}.5,{k * k},{'ⅠⅣ'[k % 2]}\n" for k in range(12))
+    assert load_dataset(save(f"y,a,stage\n{rows}"), Layout(["y"])).features == ["a", "stage=Ⅳ"]
