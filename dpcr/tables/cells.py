@@ -116,12 +116,12 @@ def _assemble(
     padded = text.column[matches(text.cell, r"^0\d")]
     typed = _overlay(values, text, np.unique(np.r_[np.flatnonzero(labels), words.column, padded]))
     blank_out(values, layout.missing)
-    strays, percentages = _stray_signs(values, text, layout.transpose)
+    strays, signs = _stray_signs(values, text, layout.transpose)
 
     frame, unread = pd.DataFrame(values, copy=False), pd.concat([words, strays])
     wordy = np.unique(unread.column)
     frame[wordy] = _overlay(values, unread, wordy)
-    return Source(file, frame, columns, typed, percentages)
+    return Source(file, frame, columns, typed, signs)
 
 
 def _overlay(values: np.ndarray, text: pd.DataFrame, columns: np.ndarray) -> pd.DataFrame:
@@ -133,13 +133,13 @@ def _overlay(values: np.ndarray, text: pd.DataFrame, columns: np.ndarray) -> pd.
 
 def _stray_signs(
     values: np.ndarray, text: pd.DataFrame, features_in_rows: bool
-) -> tuple[pd.DataFrame, list[int]]:
-    """Return the cells without their feature's usual sign, and the features that are percentages.
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the cells without their feature's usual sign, and `Source.signs`.
 
     A bare number will do among prices, and 0 anywhere.
     """
     if not matches(text.cell, f"[{SIGNS}]").any():
-        return text[:0], []
+        return text[:0], pd.DataFrame(columns=["percent", "mixed"], dtype=bool)
     signs, axis = np.full(values.shape, " "), int(features_in_rows)
     for sign in SIGNS:
         signed = matches(text.cell, f"[{sign}]")
@@ -147,9 +147,10 @@ def _stray_signs(
     counted = (values > 0) | (values < 0)
     counted &= (signs != " ") | (counted & (signs == "%")).any(axis, keepdims=True)
     tally = [(counted & (signs == sign)).sum(axis, keepdims=True) for sign in SIGNS + " "]
-    usual = np.array([*SIGNS, " "])[np.argmax(tally, axis=0)]
-    rows, columns = np.nonzero(stray := counted & (signs != usual))
+    stray = counted & (signs != np.array([*SIGNS, " "])[np.argmax(tally, axis=0)])
+    rows, columns = np.nonzero(stray)
     strays = pd.DataFrame({"row": rows, "column": columns})
     strays = strays.merge(text[stray[text.row, text.column]], how="left")
-    strays["cell"] = strays.cell.astype(object).fillna(pd.Series(values[rows, columns]).map(spell))
-    return strays, np.flatnonzero((usual == "%") & (tally[0] > 0)).tolist()
+    strays["cell"] = strays.cell.astype(object).fillna(pd.Series(values[stray]).map(spell))
+    percent = (counted & ~stray & (signs == "%")).any(axis)
+    return strays, pd.DataFrame({"percent": percent, "mixed": stray.any(axis)})

@@ -42,6 +42,7 @@ def join(source: Source, layout: Layout) -> Source:
             frame.filter(keys).rename(columns=new_keys).reindex(lines).set_axis(source.frame.index)
         )
 
+    signs = other.signs.filter(keys, axis=0).rename(new_keys)
     columns = describe(other.columns.heading[keys].tolist()).set_axis(new_keys)
     columns.loc[:, "part"] = "joined"
     return replace(
@@ -49,7 +50,7 @@ def join(source: Source, layout: Layout) -> Source:
         frame=source.frame.join(aligned(other.frame.join(genes))),
         typed=source.typed.join(aligned(other.typed), how="outer"),
         columns=pd.concat([source.columns, columns]),
-        percentages=[*source.percentages, *new_keys.filter(other.percentages)],
+        signs=pd.concat([source.signs.filter(source.frame, axis=0), signs]),
         targets_file=other.file,
         notes=notes,
     )

@@ -1,6 +1,5 @@
 """Columns of numbers: refusing the cells that are ambiguous, and telling counts from logarithms."""
 
-import re
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from dpcr.regression.storage import dense
 from dpcr.tables.lazy import LazyTable
 from dpcr.tables.lookup import any_of
 from dpcr.tables.names import count, listing
-from dpcr.tables.numbers import AMBIGUOUS, SIGNS, is_number
+from dpcr.tables.numbers import is_number
 from dpcr.tables.schema import Layout
 from dpcr.tables.source import Source, block, column, require, text_columns, words
 
@@ -29,19 +28,13 @@ def read_numbers(source: Source, keys: Any) -> Any:
     """Return columns as numbers, and refuse by row and column a cell that is in doubt."""
     for key in text_columns(source).intersection(keys):
         for word in words(cells := source.frame[key]).head(1):
-            require(source, cells != word, key, _complaint(word, key in source.percentages))
+            doubt = _SIGN if source.signs.mixed.get(key) else _MARK if {*".,"} & {*word} else _WORD
+            require(source, cells != word, key, doubt if is_number(word) else _WORD)
     X = block(source, keys)
     if not isinstance(X, LazyTable) and np.isinf(X.data if sparse.issparse(X) else X).any():
         key = keys[(abs(X) == np.inf).nonzero()[1][0]]
         require(source, ~np.isinf(column(source, key).to_numpy(float)), key, _WORD)
     return X
-
-
-def _complaint(word: str, among_percentages: bool) -> str:
-    signed = among_percentages or {*SIGNS} & {*word}
-    if is_number(word) and signed and not re.match(AMBIGUOUS, word):
-        return _SIGN
-    return _MARK if is_number(word) and {*".,"} & {*word} else _WORD
 
 
 def refuse_codes(source: Source, keys: Any, X: Any, layout: Layout, sizes: Any = None) -> None:

@@ -24,7 +24,7 @@ class Source:
     frame: pd.DataFrame  # floats, NaN for a gap, str where a cell is not surely a number
     columns: pd.DataFrame  # see `describe`
     typed: pd.DataFrame  # the columns that may be labels, as they were typed
-    percentages: list[int]
+    signs: pd.DataFrame  # by key, whether a feature is in `percent`, and whether signs are `mixed`
     header_line: int = 0  # the frame's index counts from 0 under it
     matrix: Any = None  # the features, in a format that keeps them apart from the annotations
     logged: bool = False

@@ -79,6 +79,7 @@ def test_counts_and_ordinary_values_are_no_codes(frame, seed):
     [
         (["{}", "{}%"], "' differs from its column in a per cent"),
         (["${}", "${}", "€{}"], "'€.*' differs from its column in a .* currency sign"),
+        (["{:.3f}", "{:.3f}%"], "' differs from its column in a per cent"),
         (["{}", "<LOD", "<LOD"], "'<LOD' is not .*--missing"),
         (["{}", "trace", "trace"], "'trace' is not"),
         (["{} kg"], "kg' is not"),
