@@ -50,7 +50,7 @@ def join(source: Source, layout: Layout) -> Source:
         frame=source.frame.join(aligned(other.frame.join(genes))),
         typed=source.typed.join(aligned(other.typed), how="outer"),
         columns=pd.concat([source.columns, columns]),
-        signs=pd.concat([source.signs.filter(source.frame, axis=0), signs]),
+        signs=pd.concat([source.signs.filter(source.frame.columns, axis=0), signs]),
         targets_file=other.file,
         notes=notes,
     )

@@ -290,3 +290,10 @@ def test_a_full_stop_makes_no_new_level(tmp_path):
     )
     data = load_dataset(path, Layout(target=["y"]))
     assert list(data.X[:, 1:].ravel()) == [diet != "hay" for diet in diets]
+
+
+def test_signs_survive_a_join():
+    signed, targets = "id,a\nr1,10%\nr2,12%\n", "id,y,age\nr2,2%,3%\nr1,1%,4\n"
+    assert load(signed, targets=targets).schema.percentages == ["a", "y", "age"]
+    with pytest.raises(InputError, match=r"y\.csv, id 'r1', column 'age': '4' differs"):
+        load(signed, targets=targets, covariate=["age"])
