@@ -37,18 +37,22 @@ class Factors:
 
     @classmethod
     def learn(
-        cls, X: Any, scores: np.ndarray, preparation: Preparation, covariates: list[int]
+        cls, X: Any, scores: Any, samples: Any, preparation: Preparation, covariates: list[int]
     ) -> "Factors":
-        """Learn them from the prepared (n, p) training rows and their leading (n, k) scores."""
+        """Learn them from the prepared (n, p) training rows and their leading (n, k) scores.
+
+        The (n,) labels `samples` are equal for replicates.
+        """
         n, p = X.shape
         if isinstance(X, np.ndarray) and p <= _FEW_FEATURES and n * p * min(n, p) <= 10**10:
             scores = _strong_scores(np.delete(X, covariates, axis=1), scores)
         scores = np.c_[dense(X, columns=covariates), scores] if covariates else scores
         scores = (scores - scores.mean(axis=0))[:, : min(n // 2, max(_MOST_LOADINGS // p, 5))]
-        # The loadings of a component that one row dominates would give that row away.
-        scores = np.where((scores**2 > (scores**2).sum(axis=0) / 2).any(axis=1)[:, None], 0, scores)
-        basis = np.linalg.qr(np.c_[np.ones(n), scores]).Q[:, 1:]
-        basis = basis[:, (basis**2).max(axis=0) < 0.8]
+        # The loadings of a component that one sample dominates would give that sample away.
+        dominant = _by_sample(scores**2, samples) > (scores**2).sum(axis=0) / 2
+        others = ~dominant.any(axis=1)[samples, None]
+        basis = np.linalg.qr(others * np.c_[np.ones(n), scores]).Q[:, 1:]
+        basis = basis[:, _by_sample(basis**2, samples).max(axis=0) < 0.8]
         loadings = Blocks.of(X, preparation.means / preparation.divisors).left_times(
             basis.T
         ) / np.sqrt(n)
@@ -81,6 +85,13 @@ class Factors:
         solved = np.linalg.solve(precision, wanted.T).T
         lost = (solved * wanted).sum(axis=1) + coef[:, absent] ** 2 @ self.own[absent]
         return np.where(absent, 0, coef) + solved @ weighted, lost * self.optimism
+
+
+def _by_sample(values: np.ndarray, samples: np.ndarray) -> np.ndarray:
+    """Return the sum of each label's rows."""
+    sums = np.zeros((samples.max() + 1, values.shape[1]))
+    np.add.at(sums, samples, values)
+    return sums
 
 
 def _strong_scores(X: np.ndarray, scores: np.ndarray) -> np.ndarray:

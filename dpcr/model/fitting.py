@@ -41,7 +41,9 @@ def fit_all(
             found = np.arange(len(repeats))
             found[rows] = len(repeats) + blend.groups_
             repeats = merge(repeats, found)
-        factors = Factors.learn(X, blend.scores_, preparation, training.covariates(rows))
+        planned = training.groups is not None or training.data.times is not None
+        samples = training.replicates[rows] if planned else blend.groups_  # known by now
+        factors = Factors.learn(X, blend.scores_, samples, preparation, training.covariates(rows))
         some = take(training.X, rows[:: len(rows) * X.shape[1] // 10**8 + 1])
         usual = float(np.median(gap_shares(some, influence(line.coef, preparation))))
         Y = training.Y[rows][:, columns]

@@ -10,6 +10,7 @@ from dpcr.regression import replicates
 from dpcr.regression.base import SpectralEstimator
 from dpcr.regression.held_out import HeldOut
 from dpcr.regression.row_check import Distances, RowCheck
+from dpcr.regression.spectrum import Spectrum
 from dpcr.regression.training import Linear, Training
 from dpcr.regression.validation import Validation
 
@@ -46,15 +47,15 @@ def linear_with_check(
 ) -> tuple[Linear, RowCheck]:
     """`Training.linear`, and a row check whose loadings come from the same pass over X."""
     spectrum, samples = validation.spectrum, validation.samples
-    if spectrum.exact and not len(validation.alone) and samples.max() + 1 == spectrum.n:
-        samples = replicates.in_spectrum(spectrum, validation.Y)  # the plan did not look for them
+    if not len(validation.alone) and samples.max() + 1 == spectrum.n:
+        samples = replicates.in_spectrum(spectrum, validation.Y)  # the plan may not have looked
     distinct = np.unique(samples, return_index=True)[1]
     # Replicates would pass for more evidence than they are. Covariates are not in this spectrum.
     if training.table.ignored or 2 < len(distinct) < 0.9 * spectrum.n:
         check = _check_of_sample(training, validation, np.sort(distinct))
         return training.linear(spectrum, fitted, level), check
     held_out = _with_single_rows(validation, held_out)
-    kept = _components(validation, held_out)
+    kept = _components(spectrum, held_out, samples)
     linear = training.linear(spectrum, fitted, level, len(kept))
     return linear, RowCheck.learn(spectrum, held_out, linear.mean, linear.loadings, kept)
 
@@ -76,9 +77,8 @@ def _with_single_rows(validation: Validation, held_out: HeldOut) -> HeldOut:
     )
 
 
-def _components(validation: Validation, held_out: HeldOut) -> NDArray:
+def _components(spectrum: Spectrum, held_out: HeldOut, samples: NDArray) -> NDArray:
     """Which of the leading components the check keeps, as a mask over the first few."""
-    spectrum = validation.spectrum
     variances = np.mean(held_out.scores[:, : min(MOST_COMPONENTS, spectrum.n // 3)] ** 2, axis=0)
     if len(variances) == spectrum.table.features:
         return np.ones(len(variances), bool)
@@ -86,7 +86,7 @@ def _components(validation: Validation, held_out: HeldOut) -> NDArray:
     worthwhile = np.logical_and.accumulate(variances > LEAST_SHARE * left)
     vectors = spectrum.left(rank=min(max(worthwhile.sum(), 1), len(variances)))
     # If one sample makes a component, its loading is that sample, which a model must not hold.
-    return np.array([np.bincount(validation.samples, u**2).max() <= 0.5 for u in vectors.T], bool)
+    return np.array([np.bincount(samples, u**2).max() <= 0.5 for u in vectors.T], bool)
 
 
 def _check_of_sample(training: Training, validation: Validation, rows: NDArray) -> RowCheck:

@@ -38,7 +38,7 @@ def in_spectrum(spectrum: Spectrum, Y: NDArray) -> NDArray:
     n, eigenvalues, features = spectrum.n, spectrum.eigenvalues, spectrum.table.features
     if n < 4 or not len(eigenvalues):
         return np.arange(n)
-    if n > EVERY_PAIR and not spectrum.table.wide:
+    if not spectrum.exact or (n > EVERY_PAIR and not spectrum.table.wide):
         return in_table(spectrum.table, Y)
     scores = spectrum.scores()
     found = [_by_ties(scores, Y, features)]

@@ -144,10 +144,14 @@ def test_the_ranking_does_not_depend_on_units():
     assert_allclose(ranking.effect, (X.std(ddof=0) * [2, -3, 1])[ranking.feature], rtol=1e-3)
 
 
-def test_the_file_holds_no_training_row(tmp_path):
+@pytest.mark.parametrize("copies", [1, 3])
+@pytest.mark.parametrize("plan", [{}, {"groups": np.arange(37) // 3}, {"forward": True}])
+def test_the_file_holds_no_training_row(tmp_path, copies, plan):
     X, y = floor_table(rows=37, features=500)
     X.iloc[4] *= 4  # so long a row has a component to itself
-    Model.fit(X, y).save(tmp_path / "m")
+    rows = np.r_[:4, [4] * copies, 4 + copies : 37]
+    X, y = X.iloc[rows].reset_index(drop=True), np.asarray(y)[rows]
+    Model.fit(X, y, **plan).save(tmp_path / "m")
     arrays = [each for each in np.load(tmp_path / "m").values() if isinstance(each, np.ndarray)]
     vectors = np.vstack([each.reshape(-1, 500) for each in arrays if each.shape[-1:] == (500,)])
     assert not any(37 in each.shape and each.size > 37 * 2 for each in arrays)

@@ -96,6 +96,13 @@ def test_a_check_is_arrays_from_which_no_row_can_be_rebuilt():
     assert (q > 0.1 * np.sum((X - X.mean(axis=0)) ** 2, axis=1))[7] and t2.shape == (30,)
 
 
+def test_no_component_is_a_sample_that_was_measured_thrice():
+    X, y = table(60, 400)
+    X[:3], y[:3] = 20 * np.random.default_rng(1).normal(size=400), y[0]
+    loadings = DeflooredBlend().fit(X, y, groups=np.arange(60) // 6).row_check_.loadings
+    assert np.sum((loadings @ X[0]) ** 2) < 0.1 * X[0] @ X[0]
+
+
 def test_absent_features_that_carry_whole_components_mark_few_rows():
     marked = []
     for rng in map(np.random.default_rng, range(8)):
