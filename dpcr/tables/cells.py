@@ -13,7 +13,7 @@ from dpcr.tables import numbers
 from dpcr.tables.names import ID_NAME, UNNAMED, fold
 from dpcr.tables.numbers import ABSENT, AMBIGUOUS, SIGNS, UNKNOWN, matches
 from dpcr.tables.schema import Layout
-from dpcr.tables.source import Source, describe, spell
+from dpcr.tables.source import Signs, Source, describe, spell
 
 MAX_CELLS = 100_000_000
 
@@ -27,7 +27,7 @@ def require_size(file: object, size: int, limit: int, unit: str = "cells") -> No
 def blank_out(values: np.ndarray, missing: Sequence[str]) -> None:
     """Put NaN in place of the numbers that the user says stand for a missing value."""
     for code in pd.Series(pd.to_numeric([*missing], errors="coerce")).dropna():
-        values[values == code] = np.nan
+        values[(values == code) | (values == np.float32(code))] = np.nan
 
 
 def from_text(
@@ -133,13 +133,13 @@ def _overlay(values: np.ndarray, text: pd.DataFrame, columns: np.ndarray) -> pd.
 
 def _stray_signs(
     values: np.ndarray, text: pd.DataFrame, features_in_rows: bool
-) -> tuple[pd.DataFrame, pd.DataFrame]:
+) -> tuple[pd.DataFrame, dict[int, Signs]]:
     """Return the cells without their feature's usual sign, and `Source.signs`.
 
     A bare number will do among prices, and 0 anywhere.
     """
     if not matches(text.cell, f"[{SIGNS}]").any():
-        return text[:0], pd.DataFrame(columns=["percent", "mixed"], dtype=bool)
+        return text[:0], {}
     signs, axis = np.full(values.shape, " "), int(features_in_rows)
     for sign in SIGNS:
         signed = matches(text.cell, f"[{sign}]")
@@ -152,5 +152,5 @@ def _stray_signs(
     strays = pd.DataFrame({"row": rows, "column": columns})
     strays = strays.merge(text[stray[text.row, text.column]], how="left")
     strays["cell"] = strays.cell.astype(object).fillna(pd.Series(values[stray]).map(spell))
-    percent = (counted & ~stray & (signs == "%")).any(axis)
-    return strays, pd.DataFrame({"percent": percent, "mixed": stray.any(axis)})
+    found = zip((counted & ~stray & (signs == "%")).any(axis), stray.any(axis), strict=True)
+    return strays, {key: Signs(*flags) for key, flags in enumerate(found) if any(flags)}

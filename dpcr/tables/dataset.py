@@ -120,7 +120,9 @@ def _describe(source: Source, measured: pd.Index, others: list[int], targets: li
     names = source.columns.heading
     schema = Schema(source.file, names[measured].tolist(), len(measured), names[targets].tolist())
     schema.others = names[others].tolist()
-    schema.percentages = names.filter(source.signs.query("percent").index).tolist()
+    schema.percentages = names.filter(
+        [key for key, signs in source.signs.items() if signs.percent]
+    ).tolist()
     if "alleles" in source.columns:
         schema.alleles = source.columns.alleles[measured].tolist()
     for key, name in zip(others, schema.others, strict=True):

@@ -24,7 +24,7 @@ _SERIAL_NAME = rf"(?i)^(case|record|row|obs|name|code|no|nr|number|#){_NUMBERED}
 def identifiers(source: Source, layout: Layout, taken: Iterable[int] = ()) -> list[int]:
     """Return the columns that identify the rows, the likeliest first, but for those `taken`."""
     own = source.columns[source.columns.part.isin(["index", "cells"])]  # a gene may be called Id
-    first = next((key for key in own.index if not is_row_number(source, key)), own.index[0])
+    first = next((key for key in own.index if not is_row_label(source, key)), own.index[0])
     found = own.index[own.folded == "id"].tolist()
     found += sorted(own.index[own.part == "index"], key=lambda key: not _identifies(source, key))
     found += [key for key in own.index[own.index <= first] if _identifies_if_first(source, key)]
@@ -54,10 +54,21 @@ def numbered(source: Source, columns: pd.DataFrame, pattern: str) -> list[int]:
     return [key for key in named if not (numbers(source.frame[key]) % 1 > 0).any()]
 
 
+def is_row_label(source: Source, key: int) -> bool:
+    """Whether a column may be the row numbers of pandas or R, after a filter or a shuffle."""
+    added = numbered(source, source.columns.loc[[key]], f"{UNNAMED}|^index$")
+    return bool(added) and not is_text(source.frame[key])
+
+
 def is_row_number(source: Source, key: int) -> bool:
-    """Whether a column is only the count of rows that pandas and R add when they save."""
-    name = source.columns.folded[key]
-    return bool(re.search(UNNAMED, name) or name == "index") and _counts_rows(source, key)
+    """Whether a column is only a count of the rows. A stored index may be a slice of one."""
+    if not is_row_label(source, key):
+        return False
+    is_slice = (
+        source.columns.part[key] == "index"
+        and np.unique(np.diff(numbers(source.frame[key]))).size == 1
+    )
+    return is_slice or _counts_rows(source, key)
 
 
 def _counts_rows(source: Source, key: int) -> bool:

@@ -6,33 +6,26 @@ import numpy as np
 import pandas as pd
 
 from dpcr.errors import InputError
-from dpcr.tables.identifiers import identifiers, ids_of, is_row_number
+from dpcr.tables.identifiers import identifiers, ids_of, is_row_label, is_row_number
 from dpcr.tables.lookup import any_of, called, lacks
 from dpcr.tables.names import count, duplicated, fold, listing, quote
 from dpcr.tables.read import read_table
 from dpcr.tables.schema import Layout
-from dpcr.tables.source import Source, column, describe
+from dpcr.tables.source import Signs, Source, column, describe
 
 
 def join(source: Source, layout: Layout) -> Source:
     """Return the source with the columns of the targets' file, its id first, after its own."""
     ids = identifiers(source, layout)
-    id_names = [layout.id, *source.columns.heading[ids[:1]]]
-    other = _read_targets(replace(layout, id=next(filter(None, id_names), None)))
-    other_ids = any_of(other, id_names) or identifiers(other, replace(layout, id=None))
-    if layout.id and not called(source, layout.id) and not called(other, layout.id):
-        raise lacks(source, layout.id)
-    for home, found in (source, ids), (other, other_ids):
-        # Row numbers would match whatever the order of the samples.
-        if not found or (not layout.id and is_row_number(home, found[0])):
-            raise InputError(f"{home.file} has no id column to join by. Name one with --id.")
+    id_name = layout.id or next(iter(source.columns.heading[ids]), None)
+    other = _read_targets(replace(layout, id=id_name))
+    ids, other_ids = _join_columns(source, ids, other, layout)
     rows = _partners(ids_of(source, ids), source.file, ids_of(other, other_ids), other.file)
     notes = [*source.notes, *other.notes, f"Took the targets from {other.file}."]
     if spare := len(other.frame) - (rows >= 0).sum():
         notes.append(f"Found no features for {count(spare, 'row')} of {other.file}.")
 
-    keys = other.frame.columns.union(any_of(other, layout.target)).drop(other_ids[0])
-    keys = keys.insert(0, other_ids[0])
+    keys = list(dict.fromkeys([other_ids[0], *other.frame, *any_of(other, layout.target)]))
     new_keys = pd.Series(source.columns.index[-1] + 1 + np.arange(len(keys)), keys)
     genes = pd.DataFrame({key: column(other, key) for key in keys if key not in other.frame})
     lines = np.where(rows < 0, -1, other.frame.index[rows])  # no row has the label -1
@@ -42,7 +35,6 @@ def join(source: Source, layout: Layout) -> Source:
             frame.filter(keys).rename(columns=new_keys).reindex(lines).set_axis(source.frame.index)
         )
 
-    signs = other.signs.filter(keys, axis=0).rename(new_keys)
     columns = describe(other.columns.heading[keys].tolist()).set_axis(new_keys)
     columns.loc[:, "part"] = "joined"
     return replace(
@@ -50,7 +42,7 @@ def join(source: Source, layout: Layout) -> Source:
         frame=source.frame.join(aligned(other.frame.join(genes))),
         typed=source.typed.join(aligned(other.typed), how="outer"),
         columns=pd.concat([source.columns, columns]),
-        signs=pd.concat([source.signs.filter(source.frame.columns, axis=0), signs]),
+        signs=source.signs | {new: other.signs.get(key, Signs()) for key, new in new_keys.items()},
         targets_file=other.file,
         notes=notes,
     )
@@ -58,11 +50,33 @@ def join(source: Source, layout: Layout) -> Source:
 
 def _read_targets(layout: Layout) -> Source:
     """Read the targets' file, which may be either way round if the features' file is transposed."""
-    upright = read_table(file := str(layout.targets_file), replace(layout, transpose=False))
-    if not layout.transpose or any_of(upright, layout.target):
-        return upright
-    turned = read_table(file, layout, keep_text=True)
-    return turned if any_of(turned, layout.target) else upright
+    file = str(layout.targets_file)
+    if layout.transpose and any_of(
+        turned := read_table(file, layout, keep_text=True), layout.target
+    ):
+        return turned
+    return read_table(file, replace(layout, transpose=False))
+
+
+def _join_columns(
+    source: Source, ids: list[int], other: Source, layout: Layout
+) -> tuple[list[int], list[int]]:
+    """Return each file's identifiers, with the one to join by first."""
+    if layout.id and not called(source, layout.id) and not called(other, layout.id):
+        raise lacks(source, layout.id)
+    same_name = any_of(other, [layout.id, *source.columns.heading[ids[:1]]])
+    other_ids = same_name + identifiers(other, replace(layout, id=None))
+    # Two files' row numbers match whatever the order of the samples, so names come first.
+    ours = [key for key in ids if not is_row_label(source, key)]
+    theirs = [key for key in other_ids if not is_row_label(other, key)]
+    if ours and theirs and not layout.id:
+        names = ids_of(source, ours)
+        if len({*names}) == len(names) and {*names} & {*ids_of(other, theirs)}:
+            return ours, theirs
+    for home, found in (source, ids), (other, other_ids):
+        if not found or (not layout.id and is_row_number(home, found[0])):
+            raise InputError(f"{home.file} has no id column to join by. Name one with --id.")
+    return ids, other_ids
 
 
 def _partners(ids: list[str], source: str, other_ids: list[str], other_source: str) -> np.ndarray:

@@ -11,7 +11,7 @@ from dpcr.tables.lookup import any_of
 from dpcr.tables.names import count, listing
 from dpcr.tables.numbers import is_number
 from dpcr.tables.schema import Layout
-from dpcr.tables.source import Source, block, column, require, text_columns, words
+from dpcr.tables.source import Signs, Source, block, column, require, text_columns, words
 
 _CODES = [10**digits - less for digits in range(3, 11) for less in (1, 2, 3)]  # 999, 998, 997, ...
 _CODES += [99, 99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99, 777, 888, 7777, 8888, 32767, 65535]
@@ -28,7 +28,8 @@ def read_numbers(source: Source, keys: Any) -> Any:
     """Return columns as numbers, and refuse by row and column a cell that is in doubt."""
     for key in text_columns(source).intersection(keys):
         for word in words(cells := source.frame[key]).head(1):
-            doubt = _SIGN if source.signs.mixed.get(key) else _MARK if {*".,"} & {*word} else _WORD
+            mixed = source.signs.get(key, Signs()).mixed
+            doubt = _SIGN if mixed else _MARK if {*".,"} & {*word} else _WORD
             require(source, cells != word, key, doubt if is_number(word) else _WORD)
     X = block(source, keys)
     if not isinstance(X, LazyTable) and np.isinf(X.data if sparse.issparse(X) else X).any():
@@ -56,7 +57,7 @@ def refuse_codes(source: Source, keys: Any, X: Any, layout: Layout, sizes: Any =
 
 
 def _is_code(values: np.ndarray) -> np.ndarray:
-    return np.isin(values, np.array(_CODES, values.dtype)) | (abs(values) >= 1e30)
+    return np.isin(values, [*_CODES, *np.array(_CODES, "f4").tolist()]) | (abs(values) >= 1e30)
 
 
 def _is_far(code: float, values: np.ndarray) -> bool:

@@ -82,7 +82,7 @@ def load_new_rows(file: str | Path | pd.DataFrame, layout: Layout, schema: Schem
 def _require_same_signs(source: Source, found: np.ndarray, X: np.ndarray, schema: Schema) -> None:
     """5% in one file and 5 in the other differ. A workbook's 0.05 is the same number."""
     old = np.isin(schema.features, schema.percentages)
-    now = source.signs.percent.reindex(found, fill_value=False).to_numpy()
+    now = np.isin(found, [key for key, signs in source.signs.items() if signs.percent])
     for k in np.flatnonzero((old != now) & (found >= 0)):
         sizes = np.nan_to_num(abs(X[:, k])).max(), schema.sizes[k]
         bare, signed = sizes if old[k] else sizes[::-1]

@@ -28,7 +28,7 @@ def read_bed(path: Path, layout: Layout) -> Source:
         return pd.read_csv(file, sep=r"\s+", names=list(types), dtype=types, na_filter=False)
 
     fam = beside(".fam", dict.fromkeys(["FID", "IID", "father", "mother", "sex", "phenotype"], str))
-    fam = fam.replace({"sex": {"0": ""}, "phenotype": {"-9": ""}})
+    fam = fam.replace({"sex": {"^0$": ""}, "phenotype": {r"^-9(\.0*)?$": ""}}, regex=True)
     if fam.phenotype.isin(["", "0", "1", "2"]).all():  # cases and controls, where 0 is unknown
         fam["phenotype"] = fam.phenotype.replace("0", "" if "2" in fam.phenotype.array else "0")
     types = {"chromosome": "category", "name": object, "cm": "f4", "position": int}
@@ -42,7 +42,8 @@ def read_bed(path: Path, layout: Layout) -> Source:
     matrix = LazyTable.of(lambda *index: bed.read(index, "int8"), bed.shape, np.int8, NO_CALL)
     pair = cache(lambda counted, other: f"{counted}/{other}".upper())  # one string for each kind
     alleles = np.array([*map(pair, bim.counted.tolist(), bim.other.tolist())], dtype=object)
-    samples = from_frame(str(path), fam.set_index("IID")[["FID", "sex", "phenotype"]], layout)
+    known = ["FID", "sex", "phenotype"] if fam.sex.any() else ["FID", "phenotype"]
+    samples = from_frame(str(path), fam.set_index("IID")[known], layout)
     return with_matrix(samples, matrix, bim.name.tolist(), alleles=alleles)
 
 

@@ -104,12 +104,17 @@ def _is_data(row: list[Any]) -> bool:
 
 
 def _read_arrow(path: Path, layout: Layout) -> Source:
-    from pyarrow import dataset
+    from pyarrow import dataset, parquet
 
-    file = dataset.dataset(path, format=_ARROW[path.suffix.lower()])
-    require_size(path, file.count_rows() * len(file.schema), cells.MAX_CELLS)
-    indexed = bool((file.schema.pandas_metadata or {}).get("index_columns"))
-    return from_frame(str(path), file.to_table().to_pandas(), layout, indexed)
+    if (kind := _ARROW[path.suffix.lower()]) == "parquet" and path.is_file():
+        file = parquet.ParquetFile(path)  # which, unlike a dataset, may repeat a name
+        rows, schema, read = file.metadata.num_rows, file.schema_arrow, file.read
+    else:
+        file = dataset.dataset(path, format=kind)
+        rows, schema, read = file.count_rows(), file.schema, file.to_table
+    require_size(path, rows * len(schema), cells.MAX_CELLS)
+    indexed = bool((schema.pandas_metadata or {}).get("index_columns"))
+    return from_frame(str(path), read().to_pandas(), layout, indexed)
 
 
 def _read_anndata(path: Path, part: str | None, layout: Layout) -> Source:
@@ -120,12 +125,15 @@ def _read_anndata(path: Path, part: str | None, layout: Layout) -> Source:
         data = anndata.experimental.read_dispatched(zarr.open(path, mode="r"), _leave_on_disk)
     else:
         data = anndata.read_h5ad(path, backed="r")
-    parts = ["X", *(["raw"] if data.raw else []), *filter(None, data.layers)]
+    present = {"X": "X" in data.file if data.isbacked else data.X is not None, "raw": data.raw}
+    parts = [*filter(present.get, present), *filter(None, data.layers)]
     if (part := part or "X") not in parts:
         raise InputError(f"{path} has no matrix {quote(part)}, only {listing(parts)}.")
     is_layer = part in data.layers
     home = data.raw if part == "raw" and not is_layer else data
     matrix = _usable(path, data.layers[part] if is_layer else home.X, layout)
+    if not isinstance(matrix, LazyTable):
+        data.file.close()
 
     obs = [data.obs]
     wanted = re.split("[,/]", fold(",".join([*layout.target, *layout.covariate, *layout.keep])))

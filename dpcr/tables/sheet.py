@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from dpcr.errors import InputError
 from dpcr.tables import cells
-from dpcr.tables.names import count, fold, listing
+from dpcr.tables.names import count, fold, listing, quote
 from dpcr.tables.numbers import ABSENT, UNKNOWN, is_number
 from dpcr.tables.schema import Layout
 from dpcr.tables.source import Source, only, spell
@@ -27,7 +27,7 @@ def from_rows(file: str, rows: Iterator[list], layout: Layout, delimiter: str | 
         top.append(row)
         if (room := room - min(len(row) - row.count(""), _BLOCK_CELLS)) <= 0:
             break  # ten wide rows tell as much
-    line, names, notes = _find_header(file, top, layout.transpose)
+    line, names, notes = _find_header(file, top, layout)
     body = chain(top[line:], rows)
     if delimiter:
         source = cells.from_text(file, names, _blocks(file, body, names, line), layout, delimiter)
@@ -58,21 +58,21 @@ def _blocks(file: str, rows: Iterator[list], names: list[str], start: int) -> It
     yield pa.array(block, pa.string())
 
 
-def _find_header(file: str, top: list[list], turned: bool) -> tuple[int, list[str], list[str]]:
-    """Return the header's line, the names, and a note on any titles.
-
-    If the table is to be `turned`, a row of words under the header is the samples' labels.
-    """
+def _find_header(file: str, top: list[list], layout: Layout) -> tuple[int, list[str], list[str]]:
+    """Return the header's line, the names, and a note on any titles."""
     glance = ([*map(spell, row[:_GLANCE])] for row in top)
     filled = {line: row for line, row in enumerate(glance, 1) if any(row)}
-    titles = _count_titles(list(filled.values()), turned) if filled else 0
+    titles = _count_titles(list(filled.values()), layout) if filled else 0
     if len(filled) - titles < 2:
         raise InputError(f"{file} has a header but no rows." if filled else f"{file} is empty.")
     notes = [f"Skipped {count(titles, 'row')} above the header of {file}."] if titles else []
     line, *lines = list(filled)[titles:]
     names, first = [*map(spell, top[line - 1])], filled[lines[0]]
-    if _continues_header(filled[line], first, filled[lines[:4][-1]], turned):
-        raise InputError(f"{file}, row {lines[0]}: a second row of names or units. Keep one.")
+    for word in _second_header(filled[line], first, filled[lines[:4][-1]], layout)[:1]:
+        raise InputError(
+            f"{file}, row {lines[0]}: a second row of names or units, such as {quote(word)}. "
+            "Keep one or, if that marks a gap, declare it with --missing."
+        )
     if all(map(is_number, names)) and _are_values(names, first):
         raise InputError(f"{file} has no header: give its columns a first row of names.")
     body = [top[each - 1] for each in lines]
@@ -91,7 +91,7 @@ def _is_word(cell: str) -> bool:
     return not (gap or is_number(cell) or cell[0] in "<>≤≥")
 
 
-def _count_titles(rows: list[list[str]], turned: bool) -> int:
+def _count_titles(rows: list[list[str]], layout: Layout) -> int:
     """Count the rows above the first that is about as full as the table."""
     filled = [len(row) - row.count("") for row in rows]
     usual = sorted(filled)[-2] if len(filled) > 3 else max(filled)  # one overfull row aside
@@ -102,17 +102,27 @@ def _count_titles(rows: list[list[str]], turned: bool) -> int:
         comment = ragged and row[0].startswith("#") and (names_below or below[0].startswith("#"))
         short = filled[k] <= usual / 2 and (filled[k] + 1 < usual or names_below)
         outdone = names_below and (filled[k + 1] > filled[k] or (ragged and filled[k + 1] >= usual))
-        lacks_corner = turned and filled[k] + 1 == filled[k + 1]
-        if not (comment or short or (outdone and not lacks_corner)):
+        if not (comment or short or outdone) or _lacks_corner(row, below, layout):
             return k
     return len(rows) - 1
 
 
-def _continues_header(names: list[str], row: list[str], below: list[str], turned: bool) -> bool:
-    """Whether a row holds more names, or units, above the columns of numbers."""
+def _lacks_corner(row: list[str], below: list[str], layout: Layout) -> bool:
+    """Whether a row is a header with no name for its first column, above a row of labels."""
+    names, labels = ([*map(fold, filter(None, each))] for each in (row, below))
+    has_target = {*map(fold, layout.target)} & {*names} - {*labels}
+    has_samples = layout.transpose and (len(names) > 1 or not row[0])
+    return len(names) + 1 == len(labels) and bool(has_target or has_samples)
+
+
+def _second_header(names: list[str], row: list[str], below: list[str], layout: Layout) -> list[str]:
+    """Return any further names, or units, that a row holds above the columns of numbers."""
     grouped = len(set(names)) + 1 < len(names) == len(set(row))  # names under their groups' names
-    above_numbers = any(_is_word(a) for a, b in zip(row, below, strict=False) if is_number(b))
-    return above_numbers and (grouped or not (turned or any(map(is_number, row))))
+    if not grouped and (layout.transpose or any(map(is_number, row))):
+        return []
+    pairs = list(zip(row, below, strict=False))[int(layout.transpose) :]
+    above_numbers = (cell for cell, under in pairs if is_number(under))
+    return [c for c in above_numbers if _is_word(c) and fold(c) not in map(fold, layout.missing)]
 
 
 def _are_values(names: list[str], row: list[str]) -> bool:

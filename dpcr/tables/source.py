@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,11 @@ from dpcr.tables.numbers import ABSENT, PADDING, is_number, matches
 PARTS = ["index", "cells", "joined", "matrix"]  # where a column came from
 
 
+class Signs(NamedTuple):
+    percent: bool = False  # most of the cells are percentages
+    mixed: bool = False  # some have another sign, or none, and so were left as text
+
+
 @dataclass
 class Source:
     """What was read from a file. Names may repeat, so a column goes by its key in `columns`."""
@@ -24,7 +29,7 @@ class Source:
     frame: pd.DataFrame  # floats, NaN for a gap, str where a cell is not surely a number
     columns: pd.DataFrame  # see `describe`
     typed: pd.DataFrame  # the columns that may be labels, as they were typed
-    signs: pd.DataFrame  # by key, whether a feature is in `percent`, and whether signs are `mixed`
+    signs: dict[int, Signs]  # of the features that have any
     header_line: int = 0  # the frame's index counts from 0 under it
     matrix: Any = None  # the features, in a format that keeps them apart from the annotations
     logged: bool = False

@@ -18,6 +18,7 @@ _STATISTICS = {
     "max": "max|maximum",
 }
 _WHOLE, _WITHIN = "(?i)^({})[:.]*$", r"(?i)(^|[\W_])({})($|[\W_])"
+_REACH = 64  # rows are searched in growing steps, so that many subtotals take linear time
 
 
 def without_summaries(source: Source, features_in_rows: bool = False) -> Source:
@@ -29,7 +30,7 @@ def without_summaries(source: Source, features_in_rows: bool = False) -> Source:
     labels = pd.DataFrame({key: column(source, key, typed=True) for key in wordy}, frame.index)
     values = frame.iloc[:, :: frame.shape[1] // 200 + 1].apply(numbers).reset_index(drop=True)
     summary = _named_summaries(labels, values, _WHOLE if features_in_rows else _WITHIN)
-    values = np.nan_to_num(values.iloc[:, :: max(values.shape[1] // 20, 1)])
+    values = np.nan_to_num(values.iloc[:, :: max(values.shape[1] // 20, 1)], posinf=0, neginf=0)
     # Subtotals under their rows, or above them (perhaps with a grand total last), then totals.
     for order in np.s_[:], np.s_[-2::-1], np.s_[::-1], np.s_[:]:
         rows = np.flatnonzero(~summary)[order]
@@ -68,14 +69,16 @@ def _named_summaries(labels: pd.DataFrame, values: pd.DataFrame, form: str) -> n
 
 def _sums(values: np.ndarray) -> list[int]:
     """Return the rows of any name that add up those since the last, as no sample does by chance."""
-    found = [-1]
-    while len(rest := values[found[-1] + 1 :]) > 2:
+    found, reach = [-1], _REACH
+    while len(rest := values[found[-1] + 1 :][:reach]) > 2:
         close = abs(rest.cumsum(axis=0) - 2 * rest) < 1e-3 * abs(rest)
         at = 2 + np.flatnonzero(close[2:].sum(axis=1) >= 2)
         telling = (close[at] & ((abs(rest[at]) > 20) | (rest[at] % 1 != 0))).sum(axis=1)
         filled = (rest[at] != 0).sum(axis=1)
         most = (telling >= 3) & (2 * close[at].sum(axis=1) >= filled)  # a year has no sum
-        if not len(hits := at[most | ((telling == 2) & (filled == 2) & (at > 4))]):
+        hits = at[most | ((telling == 2) & (filled == 2) & (at > 4))]
+        if not len(hits) and len(rest) < reach:
             break
-        found.append(found[-1] + 1 + hits[0])
+        found += [found[-1] + 1 + hit for hit in hits[:1]]
+        reach = _REACH if len(hits) else _REACH * reach
     return found[1:]

@@ -2,6 +2,8 @@
 
 import csv
 import io
+import math
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain, islice
@@ -66,7 +68,7 @@ def _encoding(file: IO[bytes]) -> str:
 
 
 def _read_lines(path: Path, text: IO[str], layout: Layout) -> Source:
-    top = [line[:2000] for line in islice(text, 100)]
+    top = [line[:2000].strip("\n") for line in islice(text, 100)]
     if any("\0" in line for line in top):
         raise UnicodeError
     delimiter = max("\t;|, ", key=lambda each: _merit(each, top))
@@ -75,10 +77,17 @@ def _read_lines(path: Path, text: IO[str], layout: Layout) -> Source:
     return from_rows(str(path), _rows(path, lines, delimiter), layout, delimiter)
 
 
-def _merit(delimiter: str, lines: list[str]) -> tuple[int, int]:
-    """Count the numbers that a delimiter sets apart, then the lines that it splits."""
-    rows = [line.split(delimiter)[:50] for line in lines if delimiter in line]
-    return sum(is_number(cell.strip('" \r\n')) for row in rows for cell in row), len(rows)
+def _merit(delimiter: str, lines: list[str]) -> tuple[float, int]:
+    """Count the numbers that a delimiter sets apart, less the cells that it leaves unsplit.
+
+    Then count the lines that it splits. One heading with a space, or a lone column of 4,5 and 6,25,
+    shows no delimiter.
+    """
+    split = [line for line in lines if delimiter in line]
+    if (delimiter == " " and len(split) < 2) or all(map(is_number, split)):
+        return -math.inf, 0
+    cells = [cell.strip('" ') for line in lines for cell in line.split(delimiter)[:50]]
+    return sum(is_number(cell) or -bool(re.search("[\t;|,]", cell)) for cell in cells), len(split)
 
 
 def _rows(path: Path, lines: Iterator[str], delimiter: str) -> Iterator[list[str]]:

@@ -24,7 +24,10 @@ def transpose(source: Source, layout: Layout, keep_text: bool) -> Source:
     ignored = {*any_of(source, layout.ignore)}
     if source.columns.folded.tolist()[:6] == _FEATURE_COUNTS:
         ignored |= {*keys[:6]}
-    unused = [key for key in others if key in ignored or (not keep_text and is_text(frame[key]))]
+    wordy = {key for key in others if is_text(frame[key])}
+    if not keep_text and {*others} - ignored - wordy:  # else the rows are mostly labels
+        ignored |= wordy
+    unused = [key for key in others if key in ignored]
     if not (samples := sorted({*others} - {*unused})):
         raise InputError(f"{source.file} has no column of numbers to turn into a row.")
     if unused:

@@ -7,8 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from pyarrow import parquet
 
 from dpcr.errors import InputError
 from dpcr.tables.dataset import Layout, load_dataset
@@ -345,3 +347,25 @@ def test_each_feature_of_a_transposed_table_has_its_own_sign(frame):
     turned.loc["a", "s4"] = 12
     with pytest.raises(InputError, match="row 'a', column 's4': '12' differs"):
         load(turned, transpose=True)
+
+
+def test_a_code_stored_in_single_precision(frame):
+    frame.loc["s7", "a"] = -999.9
+    frame.astype("f4").to_parquet("t.parquet")
+    with pytest.raises(InputError, match=r"--missing -999\.9"):
+        load_dataset("t.parquet", Layout(["y"]))
+    assert np.isnan(load_dataset("t.parquet", Layout(["y"], missing=["-999.9"])).X[7, 0])
+
+
+def test_parquet_may_repeat_a_name(frame):
+    table = pa.Table.from_pandas(frame, preserve_index=False).rename_columns([*"abay"])
+    parquet.write_table(table, "t.parquet")
+    data = load_dataset("t.parquet", Layout(["y"]))
+    assert_array_equal(np.hstack([data.X, data.y]), frame)
+
+
+@pytest.mark.parametrize("size", [63, 64, 65, 5_000])
+def test_unnamed_subtotals_of_long_runs(size):
+    runs = np.random.default_rng(0).normal(10, 2, (2, size, 4)).round(2)
+    whole = np.vstack([np.vstack([run, run.sum(axis=0)]) for run in runs])
+    assert_array_equal(load(pd.DataFrame(whole, columns=[*"abcy"])).X, np.vstack(runs)[:, :3])

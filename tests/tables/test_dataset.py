@@ -297,3 +297,70 @@ def test_signs_survive_a_join():
     assert load(signed, targets=targets).schema.percentages == ["a", "y", "age"]
     with pytest.raises(InputError, match=r"y\.csv, id 'r1', column 'age': '4' differs"):
         load(signed, targets=targets, covariate=["age"])
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+@pytest.mark.parametrize("keep", [np.s_[5:], np.arange(24) != 7])
+def test_a_join_is_never_by_the_row_numbers_left_after_a_filter(frame, kind, keep):
+    getattr(frame.drop(columns="y").reset_index()[keep], f"to_{kind}")(f"x.{kind}")
+    getattr(frame.y[::-1].reset_index()[keep], f"to_{kind}")(f"y.{kind}")
+    data = load_dataset(f"x.{kind}", Layout(["y"], f"y.{kind}"))
+    both = frame[keep][frame[keep].index.isin(frame[::-1][keep].index)]
+    assert_array_equal(np.hstack([data.y, data.X]), both)
+
+
+def test_unnamed_numbers_join_where_only_one_file_has_names():
+    data = load(",name,a\n17,u,1\n12,v,2\n", targets="id,y\n12,5\n17,6\n")
+    assert data.y.tolist() == [[6], [5]]
+
+
+def test_the_identifier_follows_the_index_of_a_slice(frame):
+    codes = [f"{7 * i:03}" for i in range(24)]
+    part = frame.set_axis(pd.Index(codes, name="barcode")).reset_index()[10:]
+    part.to_parquet("t.parquet")
+    data = load_dataset("t.parquet", Layout(["y"]))
+    assert (data.ids, data.features) == (codes[10:], ["a", "b", "c"])
+    assert load(part.to_csv()).features == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize(
+    ("targets", "transpose"),
+    [
+        (",y\nr1,u\nr2,v\nr3,u\n", False),
+        ('"y"\n"r1" "u"\n"r2" "v"\n"r3" "u"\n', False),
+        ("id,y\nr1,stage 1\nr2,stage 2\nr3,stage 1\n", False),
+        ("Trial 7\nid,y\nr1,u\nr2,v\nr3,u\nSource: our trial\n", False),
+        (",r1,r2,r3\ny,u,v,u\n", True),
+        (",r1,r2,r3\ny,u,v,u\nage,3,5,4\n", True),
+        (",y\nr1,u\nr2,v\nr3,u\n", True),
+    ],
+)
+def test_a_file_of_labels_alone(targets, transpose):
+    features = "gene,r1,r2,r3\na,1,2,4\n" if transpose else "id,a\nr1,1\nr2,2\nr3,4\n"
+    assert load(features, targets=targets, transpose=transpose).y.tolist() == [[0], [1], [0]]
+
+
+def test_a_word_in_the_first_row_may_be_declared_missing():
+    targets = "id,y\nr1,ND\nr2,3.5\nr3,4.5\n"
+    with pytest.raises(InputError, match=r"such as 'ND'.*--missing"):
+        load(TABLE, targets=targets)
+    assert load(TABLE, targets=targets, missing=["ND"]).ids == ["r2", "r3"]
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("a\n4,5\n6,25\n", [4.5, 6.25]),
+        ("a\n1 000\n2 500\n", [1000, 2500]),
+        ("body mass\n4,5\n6,25\n", [4.5, 6.25]),
+        ("body mass\n1.5\n2.5\n", [1.5, 2.5]),
+    ],
+)
+def test_a_lone_column_is_not_split(text, values):
+    name = text.splitlines()[0]
+    assert list(new_rows(text, f"y,{name}\n1,2.5\n2,4.5\n").X.ravel()) == values
+
+
+def test_a_transposed_table_of_more_labels_than_numbers():
+    text = "id,r1,r2,r3\ny,u,v,u\nsite,p,q,r\na,1,2,4\n"
+    assert load(text, transpose=True).X.tolist() == [[1], [2], [4]]

@@ -161,3 +161,31 @@ def test_the_three_files_belong_together(calls):
     Path("g.bim").unlink()
     with pytest.raises(InputError, match=r"needs g\.bim"):
         load_dataset("g.bed", Layout())
+
+
+@pytest.mark.parametrize("kind", ["h5ad", "zarr"])
+def test_a_file_with_a_layer_alone(stored, kind):
+    counts, stored.X = stored.X, None
+    stored.layers["counts"] = counts
+    getattr(stored, f"write_{kind}")(f"c.{kind}")
+    assert_array_equal(load_dataset(f"c.{kind}:counts", Layout(["y"])).X, counts)
+    with pytest.raises(InputError, match="no matrix 'X', only 'counts'"):
+        load_dataset(f"c.{kind}", Layout(["y"]))
+
+
+@pytest.mark.parametrize("kind", [np.array, sparse.csr_matrix])
+def test_a_matrix_is_read_whole_without_its_codes_and_the_file_is_let_go(stored, kind):
+    counts = stored.X.copy()
+    stored.X, stored.raw = kind(counts), stored.copy()
+    stored.write_h5ad("c.h5ad")
+    data = load_dataset("c.h5ad", Layout(["y"], missing=["3"]))
+    h5py.File("c.h5ad", "a").close()
+    assert_array_equal(dense(data.X), np.where(counts == 3, np.nan, counts))
+
+
+def test_what_a_fam_file_leaves_unknown(calls):
+    to_bed("g.bed", calls, {"iid": IDS, "pheno": ["-9.0", *map(str, np.arange(29) / 4)]})
+    assert load_dataset("g.bed", Layout(["phenotype"])).ids == IDS[1:]
+    pd.DataFrame({"IID": IDS, "y": np.arange(30) / 7, "sex": [1, 2] * 15}).to_csv("y.csv")
+    data = load_dataset("g.bed", Layout(["y"], "y.csv", covariate=["sex"]))
+    assert list(data.X[:, -1]) == [1, 2] * 15
