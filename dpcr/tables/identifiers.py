@@ -32,7 +32,7 @@ def identifiers(source: Source, layout: Layout, taken: Iterable[int] = ()) -> li
     if not found:
         text = text_columns(source).intersection(own.index)
         found = [key for key in text if _is_unique_text(column(source, key))][:1]
-    options = [*layout.target, *layout.covariate, *layout.keep, layout.weights]
+    options = [*layout.target, *layout.covariate, layout.weights]
     taken = {*taken, *any_of(source, options)}
     found = [key for key in found if key not in taken]
     chosen = [key for key in any_of(source, [layout.id]) if key in own.index][:1]

@@ -110,9 +110,12 @@ def _count_titles(rows: list[list[str]], layout: Layout) -> int:
 def _lacks_corner(row: list[str], below: list[str], layout: Layout) -> bool:
     """Whether a row is a header with no name for its first column, above a row of labels."""
     names, labels = ([*map(fold, filter(None, each))] for each in (row, below))
-    has_target = {*map(fold, layout.target)} & {*names} - {*labels}
-    has_samples = layout.transpose and (len(names) > 1 or not row[0])
-    return len(names) + 1 == len(labels) and bool(has_target or has_samples)
+    if len(names) + 1 != len(labels):
+        return False
+    targets = {*map(fold, layout.target)}
+    if layout.transpose and (labels[0] in targets or len({*labels}) < len(labels)):
+        return True  # labels that never repeat are the samples' names
+    return bool(targets & {*names} - {*labels})
 
 
 def _second_header(names: list[str], row: list[str], below: list[str], layout: Layout) -> list[str]:
@@ -138,8 +141,11 @@ def _without_margins(source: Source) -> Source:
     frame, filled = source.frame, np.array(source.frame.notna())
     filled[:, source.typed.columns] = source.typed.notna() & (source.typed != "")
     foot = np.flatnonzero(filled.sum(axis=1) > 1).max(initial=-1) + 1
-    lone = {foot + row: frame.iat[foot + row, key] for row, key in np.argwhere(filled[foot:])}
-    remarks = {row: cell for row, cell in lone.items() if re.search("^#| ", spell(cell))}
+    remarks = {}
+    for row, key in np.argwhere(filled[foot:]) + np.array([foot, 0]):
+        cell, above = spell(frame.iat[row, key]), spell(frame.iat[foot - 1, key]) if foot else ""
+        if cell.startswith("#") or cell.count(" ") not in (0, above.count(" ")):  # else an id
+            remarks[row] = cell
     filled[list(remarks)] = False
     if not filled.any():
         raise InputError(f"{source.file} has a header but no rows.")

@@ -364,3 +364,20 @@ def test_a_lone_column_is_not_split(text, values):
 def test_a_transposed_table_of_more_labels_than_numbers():
     text = "id,r1,r2,r3\ny,u,v,u\nsite,p,q,r\na,1,2,4\n"
     assert load(text, transpose=True).X.tolist() == [[1], [2], [4]]
+
+
+def test_a_transposed_table_whose_names_lie_under_its_column_numbers(frame):
+    data = load(frame.reset_index().T.to_csv(), transpose=True)
+    assert (data.ids, data.features) == (list(frame.index), ["a", "b", "c"])
+
+
+def test_a_last_row_of_gaps_is_no_remark():
+    new = new_rows("id,a,b\nplot 1,1,2\nplot 2,NA,NA\nSource: our own trial\n")
+    assert new.ids == ["plot 1", "plot 2"]
+
+
+def test_a_kept_identifier_still_names_the_rows():
+    text = "id,y,a\n90,1,10\n97,2,11\n"
+    data = load(text, keep=["id"])
+    assert (data.ids, data.features) == (["90", "97"], ["a", "id"])
+    assert load_new_rows("t.csv", Layout(), data.schema).ids == data.ids
