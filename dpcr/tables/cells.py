@@ -1,6 +1,7 @@
 """From cells to a data frame: a float wherever a cell is surely a number, and else its text."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
@@ -46,7 +47,7 @@ def from_frame(file: str, frame: pd.DataFrame, layout: Layout, indexed: bool = T
     levels = [spell(name or "") for name in frame.index.names] if indexed else []
     names = [" ".join(map(spell, c)) if isinstance(c, tuple) else spell(c) for c in frame.columns]
     columns = describe(levels + names, len(levels))
-    labels = may_be_labels(columns, layout)
+    labels, is_range = may_be_labels(columns, layout), isinstance(frame.index, pd.RangeIndex)
 
     frame = frame.reset_index(drop=not indexed, allow_duplicates=True)
     numeric = np.array([dtype.kind in "biuf" for dtype in frame.dtypes])
@@ -61,7 +62,8 @@ def from_frame(file: str, frame: pd.DataFrame, layout: Layout, indexed: bool = T
     parsed, text = _parse(iter([block]), labels[mixed], layout, None)
     values[:, mixed] = np.where(stored, cells, parsed)
     text = text[~stored[text.row, text.column]]
-    return _assemble(file, columns, values, text.assign(column=mixed[text.column]), labels, layout)
+    text = text.assign(column=mixed[text.column])
+    return replace(_assemble(file, columns, values, text, labels, layout), range_index=is_range)
 
 
 def _is_stored(cell: Any) -> bool:

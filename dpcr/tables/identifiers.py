@@ -32,8 +32,7 @@ def identifiers(source: Source, layout: Layout, taken: Iterable[int] = ()) -> li
     if not found:
         text = text_columns(source).intersection(own.index)
         found = [key for key in text if _is_unique_text(column(source, key))][:1]
-    options = [*layout.target, *layout.covariate, layout.weights]
-    taken = {*taken, *any_of(source, options)}
+    taken = {*taken, *any_of(source, [*layout.target, *layout.covariate, layout.weights])}
     found = [key for key in found if key not in taken]
     chosen = [key for key in any_of(source, [layout.id]) if key in own.index][:1]
     if layout.id and not chosen and not (layout.targets_file and found):
@@ -61,14 +60,9 @@ def is_row_label(source: Source, key: int) -> bool:
 
 
 def is_row_number(source: Source, key: int) -> bool:
-    """Whether a column is only a count of the rows. A stored index may be a slice of one."""
-    if not is_row_label(source, key):
-        return False
-    is_slice = (
-        source.columns.part[key] == "index"
-        and np.unique(np.diff(numbers(source.frame[key]))).size == 1
-    )
-    return is_slice or _counts_rows(source, key)
+    """Whether a column is only a count of the rows."""
+    is_range = source.range_index and source.columns.part[key] == "index"
+    return is_row_label(source, key) and (is_range or _counts_rows(source, key))
 
 
 def _counts_rows(source: Source, key: int) -> bool:

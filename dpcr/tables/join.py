@@ -31,9 +31,8 @@ def join(source: Source, layout: Layout) -> Source:
     lines = np.where(rows < 0, -1, other.frame.index[rows])  # no row has the label -1
 
     def aligned(frame: pd.DataFrame) -> pd.DataFrame:
-        return (
-            frame.filter(keys).rename(columns=new_keys).reindex(lines).set_axis(source.frame.index)
-        )
+        partners = frame.filter(keys).reindex(lines).set_axis(source.frame.index)
+        return partners.rename(columns=new_keys)
 
     columns = describe(other.columns.heading[keys].tolist()).set_axis(new_keys)
     columns.loc[:, "part"] = "joined"
@@ -51,10 +50,9 @@ def join(source: Source, layout: Layout) -> Source:
 def _read_targets(layout: Layout) -> Source:
     """Read the targets' file, which may be either way round if the features' file is transposed."""
     file = str(layout.targets_file)
-    if layout.transpose and any_of(
-        turned := read_table(file, layout, keep_text=True), layout.target
-    ):
-        return turned
+    source = read_table(file, layout, keep_text=True)
+    if not layout.transpose or any_of(source, layout.target):
+        return source
     return read_table(file, replace(layout, transpose=False))
 
 

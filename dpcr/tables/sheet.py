@@ -150,9 +150,8 @@ def _without_margins(source: Source) -> Source:
     if not filled.any():
         raise InputError(f"{source.file} has a header but no rows.")
     if remarks:
-        source.notes.append(
-            f"Skipped at the foot of {source.file}: {listing([*remarks.values()])}."
-        )
+        skipped = listing(list(remarks.values()))
+        source.notes.append(f"Skipped at the foot of {source.file}: {skipped}.")
     if not (used := filled.any(axis=0) | (source.columns.heading != "")).all():
         source = replace(source, frame=frame.loc[:, used], columns=source.columns[used])
     return only(source, np.asarray(filled.any(axis=1)))

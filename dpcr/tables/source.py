@@ -31,6 +31,7 @@ class Source:
     typed: pd.DataFrame  # the columns that may be labels, as they were typed
     signs: dict[int, Signs]  # of the features that have any
     header_line: int = 0  # the frame's index counts from 0 under it
+    range_index: bool = False  # the file's index is pandas' count of rows, perhaps of a slice
     matrix: Any = None  # the features, in a format that keeps them apart from the annotations
     logged: bool = False
     transposed: bool = False

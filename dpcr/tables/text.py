@@ -80,8 +80,8 @@ def _read_lines(path: Path, text: IO[str], layout: Layout) -> Source:
 def _merit(delimiter: str, lines: list[str]) -> tuple[float, int]:
     """Count the numbers that a delimiter sets apart, less the cells that it leaves unsplit.
 
-    Then count the lines that it splits. One heading with a space, or a lone column of 4,5 and 6,25,
-    shows no delimiter.
+    Then count the lines that it splits. The csv module's sniffer is misled by titles, and
+    CleverCSV's splits a lone column of 4,5 and 6,25.
     """
     split = [line for line in lines if delimiter in line]
     if (delimiter == " " and len(split) < 2) or all(map(is_number, split)):

@@ -381,3 +381,10 @@ def test_a_kept_identifier_still_names_the_rows():
     data = load(text, keep=["id"])
     assert (data.ids, data.features) == (["90", "97"], ["a", "id"])
     assert load_new_rows("t.csv", Layout(), data.schema).ids == data.ids
+
+
+def test_a_stored_index_of_serial_ids_can_be_joined_by(frame):
+    frame = frame.set_axis(pd.Index(np.arange(1001, 1025)))
+    frame.drop(columns="y").to_parquet("x.parquet")
+    frame.y[::-1].rename_axis("id").to_csv("y.csv")
+    assert_array_equal(load_dataset("x.parquet", Layout(["y"], "y.csv")).y.ravel(), frame.y)
