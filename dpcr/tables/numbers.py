@@ -22,7 +22,7 @@ _SPELT = (
     rf"^[+−-]?[{SIGNS[1:]}]? ?-?((\d+|[1-9]\d{{0,2}}([,{_SPACERS}]\d{{3}})+)(\.\d*)?|\.\d+)"
     rf"([eE][+-]?\d+)?[{_SPACERS}]?[{SIGNS}]?$"
 )
-_CLEAR_LEAD = 100  # votes, after which the rest of a file need not be asked
+_CLEAR_LEAD = 20  # votes, after which the rest of a file need not be asked
 _BATCH = 25  # blocks
 
 

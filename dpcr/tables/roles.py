@@ -14,7 +14,7 @@ from dpcr.tables.lookup import any_of, called, lacks, matching, named
 from dpcr.tables.names import ID_NAME, UNNAMED, listing, quote
 from dpcr.tables.numbers import matches
 from dpcr.tables.schema import Layout
-from dpcr.tables.source import Source, column, filled, is_text, numbers, text_columns, words
+from dpcr.tables.source import Source, column, filled, is_text, numbers, text_columns
 
 _TARGET_PREFIX = r"^(y|target|response|outcome)(?:[ _.-]|\d+$)"
 # STAR and HTSeq list among their counts the reads that belong to no gene.
@@ -126,8 +126,8 @@ def possible_batches(source: Source, roles: dict[int, str]) -> pd.DataFrame:
     names = source.columns.heading[source.frame.columns]
     for key, like_a_batch in zip(names.index, matches(names, BATCH_NAME), strict=True):
         if roles[key] not in no_labels if key in roles else like_a_batch:
-            cells = column(source, key)
-            repeated_words = is_text(cells) and not words(cells).is_unique
-            found[cells.name] = labels_of(cells).to_numpy() if repeated_words else numbers(cells)
+            if (cells := column(source, key)).dropna().is_unique:
+                continue
+            found[cells.name] = labels_of(cells).to_numpy() if is_text(cells) else numbers(cells)
     frame = pd.DataFrame(found, range(len(source.frame)))
     return frame.loc[:, frame.nunique().between(2, frame.count() - 1)]

@@ -50,12 +50,13 @@ def _blocks(file: str, rows: Iterator[list], names: list[str], start: int) -> It
                     f"{width:,}. Look for a missing or an unquoted separator."
                 )
             row = (row + [""] * width)[:width]
-        cells.require_size(file, number * width, cells.MAX_CELLS)
-        if len(block) >= _BLOCK_CELLS:
+        block += row
+        if len(block) >= _BLOCK_CELLS or number * width > cells.MAX_CELLS:
+            cells.require_size(file, number * width, cells.MAX_CELLS)
             yield pa.array(block, pa.string())
             block = []
-        block += row
-    yield pa.array(block, pa.string())
+    if block:
+        yield pa.array(block, pa.string())
 
 
 def _find_header(file: str, top: list[list], layout: Layout) -> tuple[int, list[str], list[str]]:

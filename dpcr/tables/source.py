@@ -14,6 +14,7 @@ from dpcr.tables.names import fold, quote
 from dpcr.tables.numbers import ABSENT, PADDING, is_number, matches
 
 PARTS = ["index", "cells", "joined", "matrix"]  # where a column came from
+_STEP = 1_000
 
 
 class Signs(NamedTuple):
@@ -66,7 +67,10 @@ def block(source: Source, keys: Any, rows: Any = slice(None)) -> Any:
     """Return columns as numbers, NaN where they are none. A matrix keeps its kind of array."""
     in_frame = np.isin(keys := np.asarray(keys, dtype=int), source.frame.columns)
     if in_frame.all():
-        return numbers(source.frame.iloc[rows][keys])
+        X = np.empty((len(frame := source.frame.iloc[rows]), len(keys)))
+        for start in range(0, len(keys), _STEP):  # in one step, pandas would hold a second copy
+            X[:, start : start + _STEP] = numbers(frame[keys[start : start + _STEP]])
+        return X
     if in_frame.any():
         return np.hstack([dense(block(source, [key], rows)) for key in keys])
     at = keys - source.columns.part.eq("matrix").idxmax()
@@ -134,7 +138,7 @@ def numbers(cells: pd.Series | pd.DataFrame) -> np.ndarray:
     """Return the cells that are numbers, and NaN for the rest."""
     if (values := cells.to_numpy()).dtype != float:
         values = np.where(_are_str(values), np.nan, values)
-    return np.require(values, float, ["C_CONTIGUOUS", "WRITEABLE"])
+    return values.astype(float, copy=False)
 
 
 def words(cells: pd.Series) -> pd.Series:

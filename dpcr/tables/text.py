@@ -11,7 +11,6 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
 
-import chardet
 from pandas.io.common import get_handle
 
 from dpcr.errors import InputError
@@ -62,9 +61,12 @@ def _unpacked(path: Path) -> Iterator[IO[bytes]]:
 def _encoding(file: IO[bytes]) -> str:
     """Show chardet the parts that are not ASCII, since only they tell the encodings apart."""
     pieces = iter(lambda: file.read(2**18) + file.readline(), b"")
-    lines = b"".join(islice((piece for piece in pieces if not piece.isascii()), 10))
-    found = lines and chardet.detect(lines, max_bytes=len(lines), include_encodings=_ENCODINGS)
-    return (found and found["encoding"]) or "utf-8"
+    if not (lines := b"".join(islice((each for each in pieces if not each.isascii()), 10))):
+        return "utf-8"
+    import chardet
+
+    found = chardet.detect(lines, max_bytes=len(lines), include_encodings=_ENCODINGS)
+    return found["encoding"] or "utf-8"
 
 
 def _read_lines(path: Path, text: IO[str], layout: Layout) -> Source:
