@@ -119,21 +119,20 @@ def _read_arrow(path: Path, layout: Layout) -> Source:
 
 def _read_anndata(path: Path, part: str | None, layout: Layout) -> Source:
     import anndata
+    import h5py
     import zarr
 
-    if path.suffix.lower() == ".zarr":
-        data = anndata.experimental.read_dispatched(zarr.open(path, mode="r"), _leave_on_disk)
-    else:
-        data = anndata.read_h5ad(path, backed="r")
-    present = {"X": "X" in data.file if data.isbacked else data.X is not None, "raw": data.raw}
-    parts = [*filter(present.get, present), *filter(None, data.layers)]
+    store: Any = zarr.open(path, mode="r") if path.is_dir() else h5py.File(path, "r")
+    if path.is_dir() or "encoding-type" in store.attrs:
+        data = anndata.experimental.read_dispatched(store, _leave_on_disk)
+    else:  # the layouts before anndata 0.8 can only be read whole
+        data = anndata.read_h5ad(path)
+    matrices = {"X": data.X, "raw": data.raw.X if data.raw else None, **data.layers}
+    parts = [name for name, matrix in matrices.items() if name and matrix is not None]
     if (part := part or "X") not in parts:
         raise InputError(f"{path} has no matrix {quote(part)}, only {listing(parts)}.")
-    is_layer = part in data.layers
-    home = data.raw if part == "raw" and not is_layer else data
-    matrix = _usable(path, data.layers[part] if is_layer else home.X, layout)
-    if not isinstance(matrix, LazyTable):
-        data.file.close()
+    matrix = _usable(path, matrices[part], layout)
+    genes = data.var if part == "X" or part in data.layers else data.raw.var
 
     obs = [data.obs]
     wanted = re.split("[,/]", fold(",".join([*layout.target, *layout.covariate, *layout.keep])))
@@ -143,12 +142,18 @@ def _read_anndata(path: Path, part: str | None, layout: Layout) -> Source:
             obs.append(extra.set_axis(data.obs.index).add_prefix(f"{name}/"))
     source = from_frame(str(path), pd.concat(obs, axis=1), layout)
     source.logged = "log1p" in data.uns
-    return with_matrix(source, matrix, [*map(str, home.var_names)])
+    if not (path.is_dir() or isinstance(matrix, LazyTable)):
+        store.close()
+    return with_matrix(source, matrix, [*map(str, genes.index)])
 
 
 def _leave_on_disk(read: Any, name: str, element: Any, iospec: Any) -> Any:
-    dense = iospec.encoding_type == "array" and re.fullmatch("/(raw/)?X|/layers/.*", name)
-    return element if dense else read(element)
+    """Read all of an AnnData but its matrices, of which only one will be needed."""
+    from anndata.io import sparse_dataset
+
+    if not re.fullmatch("/(raw/)?X|/(layers|obsp|varp)/.+", name) or iospec.encoding_type == "null":
+        return read(element)
+    return element if iospec.encoding_type == "array" else sparse_dataset(element)
 
 
 def _usable(path: Path, matrix: Any, layout: Layout) -> Any:

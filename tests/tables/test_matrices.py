@@ -1,5 +1,6 @@
 """Formats that keep their features in a matrix: AnnData and PLINK."""
 
+import tracemalloc
 from pathlib import Path
 
 import anndata
@@ -189,3 +190,21 @@ def test_what_a_fam_file_leaves_unknown(calls):
     pd.DataFrame({"IID": IDS, "y": np.arange(30) / 7, "sex": [1, 2] * 15}).to_csv("y.csv")
     data = load_dataset("g.bed", Layout(["y"], "y.csv", covariate=["sex"]))
     assert list(data.X[:, -1]) == [1, 2] * 15
+
+
+@pytest.mark.parametrize("kind", [np.array, sparse.csr_matrix])
+def test_only_the_matrix_that_is_named_is_loaded(kind):
+    counts = np.random.default_rng(0).poisson(5, (300, 1000)).astype("f4")
+    obs, peaks = pd.DataFrame({"y": np.arange(300) % 7}, [f"c{i}" for i in range(300)]), []
+    for layers in 1, 20:
+        stored = anndata.AnnData(kind(counts), obs, raw={"X": kind(counts[:, :5])})
+        stored.layers = {f"l{k}": kind(counts + k) for k in range(layers)}
+        stored.obsp["near"] = sparse.eye(300, format="csr")
+        stored.write_h5ad("c.h5ad")
+        tracemalloc.start()
+        data = load_dataset(f"c.h5ad:l{layers - 1}", Layout(["y"]))
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+        assert_array_equal(dense(data.X), counts + layers - 1)
+        assert_array_equal(dense(load_dataset("c.h5ad:raw", Layout(["y"])).X), counts[:, :5])
+    assert peaks[1] < peaks[0] + 2 * counts.nbytes
