@@ -47,8 +47,8 @@ def linear_with_check(
 ) -> tuple[Linear, RowCheck]:
     """`Training.linear`, and a row check whose loadings come from the same pass over X."""
     spectrum, samples = validation.spectrum, validation.samples
-    if not len(validation.alone) and samples.max() + 1 == spectrum.n:
-        samples = replicates.in_spectrum(spectrum, validation.Y)  # the plan may not have looked
+    if not (validation.searched or len(validation.alone)):
+        samples = replicates.in_spectrum(spectrum, validation.Y)
     distinct = np.unique(samples, return_index=True)[1]
     # Replicates would pass for more evidence than they are. Covariates are not in this spectrum.
     if training.table.ignored or 2 < len(distinct) < 0.9 * spectrum.n:

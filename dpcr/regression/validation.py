@@ -46,7 +46,7 @@ class Validation:
     groups : (n,) array
         Equal for rows that are held out together.
     samples : (n,) array
-        Equal for replicates.
+        Equal for replicates, if they were `searched` for.
     alone : array of row indices
     folds : list of (train, test) indices
     grown : list of Fold
@@ -59,6 +59,7 @@ class Validation:
     samples: NDArray
     alone: NDArray
     folds: Folds
+    searched: bool
     grown: tuple[Fold, ...] = ()
 
     @classmethod
@@ -85,7 +86,7 @@ class Validation:
                 raise InputError("groups must hold at least 2 different labels")
         counted, large = isinstance(cv, int | np.integer), is_large(table.X)
         spectrum: Any = None if large else decompose(table, training.adjustment, depth)
-        if groups is None and (cv is None or counted):
+        if searched := groups is None and (cv is None or counted):
             found = replicates.in_table(table, Y) if large else replicates.in_spectrum(spectrum, Y)
             labels = samples = found
 
@@ -104,7 +105,7 @@ class Validation:
         if large:
             with krylov.threads_for(table):
                 spectrum, grown = _grow(training, folds)
-        return cls(spectrum, Y, labels, samples, alone, folds, grown)
+        return cls(spectrum, Y, labels, samples, alone, folds, searched, grown)
 
     def hold_out(self, ranks: int, penalties: NDArray) -> HeldOut:
         """Validate each rank up to `ranks`, and each penalty."""
