@@ -1,6 +1,5 @@
 """Donors, plates and other batches, found among the columns that are no features."""
 
-import re
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,7 +9,7 @@ from scipy.special import fdtrc
 
 from dpcr.model.training import Training
 from dpcr.regression.replicates import merge
-from dpcr.tables.identifiers import BATCH_NAME
+from dpcr.tables.identifiers import named_like_a_batch
 
 
 class Batch(NamedTuple):
@@ -31,7 +30,7 @@ def find_batch(training: Training) -> Batch | None:
     Y, classes, found = training.Y, training.data.schema.classes, []
     rows, targets = np.arange(len(Y)), 1.0 * (np.unique(Y) == Y) if classes else Y
     for name, labels in training.data.labels.iloc[training.rows].items():
-        codes, named = pd.factorize(labels)[0], bool(re.search(BATCH_NAME, str(name)))
+        codes, named = pd.factorize(labels)[0], named_like_a_batch(str(name))
         known = rows if training.groups is None else training.groups
         groups = merge(np.where(codes < 0, -1 - rows, codes), known)
         count = groups.max() + 1

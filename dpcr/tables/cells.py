@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from dpcr.errors import InputError
 from dpcr.tables import numbers
-from dpcr.tables.names import ID_NAME, UNNAMED, fold
+from dpcr.tables.names import ID_NAME, ROW_LABEL, fold
 from dpcr.tables.numbers import ABSENT, AMBIGUOUS, SIGNS, UNKNOWN, matches
 from dpcr.tables.schema import Layout
 from dpcr.tables.source import Signs, Source, describe, spell
@@ -78,7 +78,7 @@ def may_be_labels(columns: pd.DataFrame, layout: Layout) -> np.ndarray:
     classes = layout.target if layout.target_type == "classes" else ()
     named = [fold(name) for name in (layout.id, layout.groups, *layout.covariate, *classes) if name]
     labels = matches(columns.heading, ID_NAME) | columns.folded.isin(named).to_numpy()
-    added = (columns.part == "index") | matches(columns.folded, f"{UNNAMED}|^index$")
+    added = (columns.part == "index") | matches(columns.folded, ROW_LABEL)
     labels[: 1 + np.argmin([*added, False])] = True  # up to the first of the user's own
     return labels
 

@@ -17,7 +17,7 @@ from dpcr.tables.names import count, duplicated, listing, quote
 from dpcr.tables.read import read_table
 from dpcr.tables.roles import assign_roles, possible_batches, unused_notes
 from dpcr.tables.schema import Layout, Schema
-from dpcr.tables.source import Source, column, filled, numbers, only
+from dpcr.tables.source import Source, column, filled, numbers, only, percentages
 
 
 @dataclass
@@ -120,9 +120,7 @@ def _describe(source: Source, measured: pd.Index, others: list[int], targets: li
     names = source.columns.heading
     schema = Schema(source.file, names[measured].tolist(), len(measured), names[targets].tolist())
     schema.others = names[others].tolist()
-    schema.percentages = names.filter(
-        [key for key, signs in source.signs.items() if signs.percent]
-    ).tolist()
+    schema.percentages = names.filter(percentages(source)).tolist()
     if "alleles" in source.columns:
         schema.alleles = source.columns.alleles[measured].tolist()
     for key, name in zip(others, schema.others, strict=True):

@@ -8,10 +8,10 @@ import pandas as pd
 
 from dpcr.tables.labels import are_few, is_prose, is_wordy, labels_of
 from dpcr.tables.lookup import any_of, lacks
-from dpcr.tables.names import ID_NAME, UNNAMED
+from dpcr.tables.names import ID_NAME, ROW_LABEL, UNNAMED
 from dpcr.tables.numbers import matches
 from dpcr.tables.schema import Layout
-from dpcr.tables.source import Source, column, is_text, numbers, text_columns, words
+from dpcr.tables.source import Source, column, is_text, numbers, own_columns, text_columns, words
 
 _NUMBERED = r"[ _.-]?(id|no|nr|num|number|name|code|#)?\.?"
 _SAMPLE = "sample|subject|patient|participant|specimen|donor|mouse"
@@ -21,9 +21,14 @@ BATCH_NAME = rf"(?i)(^|[ _.-])({_BATCH}|rep|fold|{_SAMPLE}){_NUMBERED}$"
 _SERIAL_NAME = rf"(?i)^(case|record|row|obs|name|code|no|nr|number|#){_NUMBERED}$"
 
 
+def named_like_a_batch(name: str) -> bool:
+    """Whether a name says where or from whom a sample came, as donor and plate_id do."""
+    return bool(re.search(BATCH_NAME, name))
+
+
 def identifiers(source: Source, layout: Layout, taken: Iterable[int] = ()) -> list[int]:
     """Return the columns that identify the rows, the likeliest first, but for those `taken`."""
-    own = source.columns[source.columns.part.isin(["index", "cells"])]  # a gene may be called Id
+    own = own_columns(source)  # a gene may be called Id
     first = next((key for key in own.index if not is_row_label(source, key)), own.index[0])
     found = own.index[own.folded == "id"].tolist()
     found += sorted(own.index[own.part == "index"], key=lambda key: not _identifies(source, key))
@@ -55,7 +60,7 @@ def numbered(source: Source, columns: pd.DataFrame, pattern: str) -> list[int]:
 
 def is_row_label(source: Source, key: int) -> bool:
     """Whether a column may be the row numbers of pandas or R, after a filter or a shuffle."""
-    added = numbered(source, source.columns.loc[[key]], f"{UNNAMED}|^index$")
+    added = numbered(source, source.columns.loc[[key]], ROW_LABEL)
     return bool(added) and not is_text(source.frame[key])
 
 
@@ -91,7 +96,7 @@ def _identifies(source: Source, key: int) -> bool:
     if cells.nunique() > 1_000:  # spare a long table the folding
         return True
     labels = labels_of(cells)
-    if re.search(BATCH_NAME, cells.name) or re.search(ID_NAME, cells.name):
+    if named_like_a_batch(cells.name) or re.search(ID_NAME, cells.name):
         return labels.nunique() >= min(10, labels.count())
     return not are_few(labels) or labels.nunique() >= max(10, labels.count() / 8)
 

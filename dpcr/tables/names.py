@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 # What pandas, readr and Parquet call a column that had no name.
 UNNAMED = r"(?i)^(unnamed: \d+(\.\d+)?|\.\.\.\d+|__index_level_\d+__)?$"
+ROW_LABEL = f"{UNNAMED}|^index$"
 ID_NAME = r"([ _.-](?i:id)|[a-z]I[Dd])$|^(?i:id([ _.-].*)?|index|level_0)$"
 _NUMERAL = re.compile(r"-?(0|[1-9]\d*)[.,]\d+")
 

@@ -19,7 +19,7 @@ from dpcr.tables.lookup import any_of, called, named
 from dpcr.tables.names import count, listing, quote
 from dpcr.tables.read import read_table
 from dpcr.tables.schema import Layout, Schema
-from dpcr.tables.source import Source, column, spelt
+from dpcr.tables.source import Source, column, percentages, spelt
 
 
 @dataclass
@@ -82,7 +82,7 @@ def load_new_rows(file: str | Path | pd.DataFrame, layout: Layout, schema: Schem
 def _require_same_signs(source: Source, found: np.ndarray, X: np.ndarray, schema: Schema) -> None:
     """5% in one file and 5 in the other differ. A workbook's 0.05 is the same number."""
     old = np.isin(schema.features, schema.percentages)
-    now = np.isin(found, [key for key, signs in source.signs.items() if signs.percent])
+    now = np.isin(found, percentages(source))
     for k in np.flatnonzero((old != now) & (found >= 0)):
         sizes = np.nan_to_num(abs(X[:, k])).max(), schema.sizes[k]
         bare, signed = sizes if old[k] else sizes[::-1]

@@ -1,6 +1,5 @@
 """Deciding what each column is: a measurement, another feature, or neither."""
 
-import re
 from typing import Any
 
 import numpy as np
@@ -8,13 +7,13 @@ import pandas as pd
 
 from dpcr.errors import InputError
 from dpcr.tables.copies import EXACT, NEAR, likenesses
-from dpcr.tables.identifiers import BATCH_NAME, SAMPLE_NAME, numbered
+from dpcr.tables.identifiers import BATCH_NAME, SAMPLE_NAME, named_like_a_batch, numbered
 from dpcr.tables.labels import DATE_NAMES, are_few, is_prose, is_wordy, labels_of, levels_of
 from dpcr.tables.lookup import any_of, called, lacks, matching, named
 from dpcr.tables.names import ID_NAME, UNNAMED, listing, quote
 from dpcr.tables.numbers import matches
 from dpcr.tables.schema import Layout
-from dpcr.tables.source import Source, column, filled, is_text, numbers, text_columns
+from dpcr.tables.source import Source, column, filled, is_text, numbers, own_columns, text_columns
 
 _TARGET_PREFIX = r"^(y|target|response|outcome)(?:[ _.-]|\d+$)"
 # STAR and HTSeq list among their counts the reads that belong to no gene.
@@ -36,9 +35,9 @@ def assign_roles(
     A role is one of `_USED`, or else the reason for leaving the column out.
     """
     roles, headings = _guess_roles(source, ids, targets, y), source.columns.heading
+    chosen = any_of(source, ["id", layout.id])
     for key in ids:
-        certain = source.columns.part[key] == "index" or key in any_of(source, ["id", layout.id])
-        certain = certain or is_text(source.frame[key])
+        certain = key in chosen or source.columns.part[key] == "index" or is_text(source.frame[key])
         roles[key] = "identifier" if certain else "looks like an identifier"
     keep = named(source, layout.keep)
     roles |= {key: "feature" for key in keep if key in roles}
@@ -73,8 +72,7 @@ def assign_roles(
 
 def _guess_roles(source: Source, ids: list[int], targets: list[int], y: Any) -> dict[int, str]:
     """Return the roles that names and cells suggest. A later reason overrides an earlier one."""
-    columns = source.columns
-    own = columns[columns.part.isin(["index", "cells"])].drop(ids)
+    columns, own = source.columns, own_columns(source).drop(ids)
     empty = ~filled(source).any()[own.index]
     annotation = own.folded.isin(DATE_NAMES) | matches(own.folded, "^meta[_.]")
     reasons = {
@@ -104,7 +102,7 @@ def _role_of_words(cells: pd.Series, y: np.ndarray) -> str:
     labels = labels_of(cells)
     if is_prose(cells) or not are_few(labels) or len(levels_of(cells)) < 2:
         return "text"
-    if re.search(BATCH_NAME, cells.name):
+    if named_like_a_batch(cells.name):
         return "named like a batch"
     settled = pd.DataFrame(y, labels.index).groupby(labels).nunique().max() == 1
     return "the target never varies within it" if settled.any() else "feature"

@@ -50,9 +50,9 @@ def _blocks(file: str, rows: Iterator[list], names: list[str], start: int) -> It
                     f"{width:,}. Look for a missing or an unquoted separator."
                 )
             row = (row + [""] * width)[:width]
+        cells.require_size(file, number * width, cells.MAX_CELLS)
         block += row
-        if len(block) >= _BLOCK_CELLS or number * width > cells.MAX_CELLS:
-            cells.require_size(file, number * width, cells.MAX_CELLS)
+        if len(block) >= _BLOCK_CELLS:
             yield pa.array(block, pa.string())
             block = []
     if block:

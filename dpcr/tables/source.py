@@ -36,8 +36,8 @@ class Source:
     matrix: Any = None  # the features, in a format that keeps them apart from the annotations
     logged: bool = False
     transposed: bool = False
-    targets_file: str = ""  # where the joined columns came from
     skipped: list[str] = field(default_factory=list)  # patterns that were ignored before that
+    targets_file: str = ""  # where the joined columns came from
     notes: list[str] = field(default_factory=list)
 
 
@@ -85,6 +85,16 @@ def column(source: Source, key: int, typed: bool = False) -> pd.Series:
     cells = home[key] if key in home else dense(block(source, [key])).ravel()
     cells = pd.Series(cells, rows, name=heading)
     return spelt(cells) if typed else cells
+
+
+def own_columns(source: Source) -> pd.DataFrame:
+    """Return the rows of `columns` that are neither joined nor in a matrix."""
+    return source.columns[source.columns.part.isin(["index", "cells"])]
+
+
+def percentages(source: Source) -> list[int]:
+    """Return the features that were typed with a per cent sign."""
+    return [key for key, signs in source.signs.items() if signs.percent]
 
 
 def text_columns(source: Source) -> pd.Index:
